@@ -1,0 +1,1 @@
+"""An eval harness that knows which deployment produced each result."""

@@ -1,0 +1,3 @@
+from evh_assets.cli.main import main
+
+main(prog_name="evh")

@@ -1,0 +1,1 @@
+"""What answers an item, and what scores the answer."""

@@ -1,0 +1,1 @@
+"""The data folder: reading, atomic writes and locks."""
