@@ -42,7 +42,7 @@ def redacted(text: str) -> str:
     return text
 
 
-def without_secrets(value: Any) -> Any:
+def without_secrets(value: Any, *, headers: bool = False) -> Any:
     """Params as they may be stored and hashed: credentials are dropped, and remembered."""
     if isinstance(value, str):
         return _public_url(value) if re.fullmatch(r"\w+://\S+", value) else value
@@ -52,9 +52,15 @@ def without_secrets(value: Any) -> Any:
         return value
     kept = {}
     for key, inner in value.items():
-        if isinstance(inner, str) and inner and names_a_secret(key):
+        if (
+            isinstance(inner, str)
+            and inner
+            and (names_a_secret(key) or (headers and "key" in key.lower()))
+        ):
             remember(inner)
-        elif (public := without_secrets(inner)) != {} or inner == {}:
+        elif (
+            public := without_secrets(inner, headers=key.endswith("headers"))
+        ) != {} or inner == {}:
             kept[key] = public
     return kept
 

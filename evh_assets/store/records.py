@@ -6,10 +6,9 @@ from pathlib import Path
 from evh_assets.domain.errors import BadFile, EvhError
 from evh_assets.domain.record import Record
 from evh_assets.domain.values import Doc
-from evh_assets.store.cache import cache
 from evh_assets.store.files import lock, write_text
 from evh_assets.store.project import Project, file_name
-from evh_assets.store.yaml_reading import line_of, read_yaml, validated
+from evh_assets.store.yaml_reading import cached_yaml, line_of, validated
 from evh_assets.store.yaml_writing import edit_yaml, yaml_text
 
 YAML_SUFFIXES = (".yaml", ".yml")
@@ -41,8 +40,7 @@ def record_path(project: Project, model_id: str) -> Path:
 
 
 def read_record(project: Project, path: Path) -> Record:
-    doc = cache(project, "records").get(path.name, [path], lambda: read_yaml(path, RECORD_TEXT))
-    record = validated(Record, doc, path)
+    record = validated(Record, cached_yaml(project, path, RECORD_TEXT), path)
     if (expected := record_path(project, record.model_id)) != path:
         problem = f"model_id is '{record.model_id}', whose one record must be {expected.name}"
         raise BadFile(path, f"{problem}: rename or merge this file", line_of(path, ["model_id"]))

@@ -9,8 +9,11 @@ import yaml
 from pydantic import BaseModel, ValidationError
 
 from evh_assets.domain.errors import BadFile
+from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.values import Doc
+from evh_assets.store.cache import cache
 from evh_assets.store.files import read_text
+from evh_assets.store.project import Project
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -35,12 +38,24 @@ class _Loader(yaml.CSafeLoader):
 
 _Loader.add_implicit_resolver(f"{_TAG}float", EXPONENT, list("-+.0123456789"))
 for _kept_as_typed in ("timestamp", "binary", "value"):
-    _Loader.add_constructor(f"{_TAG}{_kept_as_typed}", _Loader.construct_yaml_str)
-_Loader.add_constructor(f"{_TAG}set", _Loader.construct_yaml_map)
+    _Loader.add_constructor(f"{_TAG}{_kept_as_typed}", lambda _, node: node.value)
+_Loader.add_constructor(f"{_TAG}set", _Loader.construct_mapping)
 
 
 def read_yaml(path: Path, text_fields: Collection[str] = ()) -> Doc:
     return parse_yaml(read_text(path), path, text_fields)
+
+
+def cached_yaml(project: Project, path: Path, text_fields: Collection[str]) -> Doc:
+    """As `read_yaml`, but shared: do not change it. A file with a credential is never copied."""
+    fresh: list[Doc] = []
+
+    def read() -> Doc | None:
+        fresh.append(read_yaml(path, text_fields))
+        return fresh[0] if without_secrets(fresh[0]) == fresh[0] else None
+
+    kept = cache(project, "yaml").get(str(path), [path], read)
+    return fresh[0] if fresh else kept or read_yaml(path, text_fields)
 
 
 def parse_yaml(text: str, path: Path, text_fields: Collection[str] = ()) -> Doc:
@@ -86,7 +101,8 @@ def _check_size(text: str) -> None:
                 f"it is past the limit of {DEEPEST_NESTING} levels or {MOST_VALUES:,} values, "
                 "aliases included: flatten or split it"
             )
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=event.start_mark)
+            mark: Any = event.start_mark
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
 def _keep_as_text(node: yaml.Node, keys: Sequence[str]) -> None:

@@ -42,7 +42,7 @@ def edit_yaml(path: Path, change: Callable[[Doc], None], text_fields: Collection
     if new == old:
         return False
     root = yaml.compose(text, yaml.CSafeLoader)
-    if _edits_in_place(root, old, new):
+    if root and _edits_in_place(root, old, new):
         splices = list(_Source(text).splices(root, old, new))
         for start, end, lines in reversed(splices):
             text = text[:start] + lines + text[end:]

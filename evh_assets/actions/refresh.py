@@ -1,0 +1,101 @@
+"""Doing exactly what is stale or missing."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from evh_assets.actions.live import observe_all
+from evh_assets.actions.selection import Selection
+from evh_assets.actions.snapshot import Snapshot
+from evh_assets.actions.status import AssetStatus, status_of
+from evh_assets.actions.steps import Estimate, Launch, Outcome, Step, StepKind, estimate, take_step
+from evh_assets.domain.changes import Change
+from evh_assets.domain.staleness import build_changes
+from evh_assets.store.observations import last_observed
+from evh_assets.store.project import Project
+
+_ORDER: tuple[StepKind, ...] = ("onboarding", "smoke", "run")
+
+
+@dataclass(frozen=True)
+class PlannedStep:
+    kind: StepKind
+    id: str
+    state: str
+    reasons: list[Change]
+    estimate: Estimate
+    adopts: list[Change]  # of an onboarding: how the live build differs from its record
+
+
+@dataclass(frozen=True)
+class RefreshPlan:
+    steps: list[PlannedStep]
+    unreachable: dict[str, str]
+    problems: list[str]
+
+
+def plan_refresh(project: Project, selection: Selection) -> RefreshPlan:
+    """Asks the servers first, which is free, so that a moved tag is in the plan."""
+    snapshot = Snapshot(project)
+    selection.must_match(snapshot)
+    unreachable = observe_all(snapshot, selection)
+    status = status_of(snapshot, selection)
+    steps = [
+        PlannedStep(
+            kind,
+            asset.id,
+            asset.state,
+            asset.reasons,
+            estimate(snapshot, Step(kind, asset.id)),
+            _adopts(snapshot, asset),
+        )
+        for kind in _ORDER
+        for asset in _due(snapshot, status.assets, kind)
+    ]
+    return RefreshPlan(steps, unreachable, status.problems)
+
+
+def refresh(
+    project: Project,
+    selection: Selection,
+    launch_of: Callable[[Step], Launch],
+    on_outcome: Callable[[Outcome], None] = lambda outcome: None,
+) -> list[Outcome]:
+    """What is due is worked out anew for each kind, since an onboarding can change that."""
+    outcomes: list[Outcome] = []
+    blocked: dict[str | None, Outcome] = {}
+    for kind in _ORDER:
+        snapshot = Snapshot(project)
+        for asset in _due(snapshot, status_of(snapshot, selection).assets, kind):
+            before = blocked.get(asset.id) or blocked.get(asset.deployment)
+            if before and before.state == "failed":
+                detail = f"the {before.kind} of {before.id} failed"
+                outcome = Outcome(kind, asset.id, "skipped", detail, exit_code=before.exit_code)
+            else:
+                outcome = take_step(project, step := Step(kind, asset.id), launch_of(step))
+                blocked[asset.id] = outcome
+            outcomes.append(outcome)
+            on_outcome(outcome)
+    return outcomes
+
+
+def _due(snapshot: Snapshot, assets: list[AssetStatus], kind: StepKind) -> list[AssetStatus]:
+    """A deployment whose every arm is archived is left alone with them."""
+    retired = {plan.deployment_key for plan in snapshot.arms.values() if plan.arm.archived}
+    retired -= {plan.deployment_key for plan in snapshot.arms.values() if not plan.arm.archived}
+    return [
+        asset
+        for asset in assets
+        if asset.kind == kind
+        and asset.needs_work
+        and not asset.archived
+        and not (kind == "onboarding" and asset.id in retired and asset.state == "missing")
+    ]
+
+
+def _adopts(snapshot: Snapshot, asset: AssetStatus) -> list[Change]:
+    if asset.kind != "onboarding":
+        return []
+    record, deployment = snapshot.deployments[asset.id]
+    return build_changes(
+        record, deployment, last_observed(snapshot.project, record, deployment) or {}
+    )

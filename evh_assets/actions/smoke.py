@@ -1,0 +1,144 @@
+"""Trying an arm on a few of its own items before its full run. No run is written."""
+
+import asyncio
+import itertools
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from evh_assets.actions.plan import ArmPlan
+from evh_assets.actions.session import Session, check_runnable, items_of, opened
+from evh_assets.adapters.module import AdapterCrashed, ModuleAnswerer
+from evh_assets.adapters.module_scorer import scored
+from evh_assets.adapters.retrying import Retrier
+from evh_assets.domain.changes import brief, listed
+from evh_assets.domain.errors import Unreachable
+from evh_assets.domain.facts import Facts, states_a_build
+from evh_assets.domain.flags import Check, Flag, evh_command, judged
+from evh_assets.domain.item import CallFailed, Item
+from evh_assets.domain.secrets import redacted
+from evh_assets.domain.smoke_checks import (
+    Tried,
+    call_flags,
+    is_deterministic,
+    item_flags,
+    projection,
+)
+from evh_assets.domain.tally import SCORE_ERROR
+from evh_assets.domain.values import Doc, present
+from evh_assets.store.smokes import write_smoke
+
+_MOST_TRIES = 4
+_MOST_CALLS_KEPT = 20
+_REPORTED_SETTINGS = ("model", "reasoning_effort", "reasoning", "max_tokens", "call_timeout_s")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What trying an arm showed, before anyone's accepted flags are set apart."""
+
+    flags: list[Flag]
+    report: Doc
+    facts: Facts
+    build: Doc = field(default_factory=dict)  # what the live deployment said of itself
+    libraries: dict[str, str] = field(default_factory=dict)  # that ran it, if it ran in process
+
+
+def smoke_arm(plan: ArmPlan, items: int = 3, *, record: bool = True) -> Check:
+    trial = try_arm(plan, items)
+    check = judged(plan.id, trial.flags, trial.report, trial.facts, (plan.record, plan.deployment))
+    if record:
+        write_smoke(plan.project, plan.id, plan.arm.model_record, check.block())
+    again = evh_command("arm-smoke", "--config", plan.id)
+    edit = f"edit {plan.project.relative(plan.path)}, then: {again}"
+    return replace(check, flags=[replace(flag, fix=flag.fix or edit) for flag in check.flags])
+
+
+def try_arm(plan: ArmPlan, items: int) -> Trial:
+    """The first items, the first one again, and the longest."""
+    try:
+        return asyncio.run(_try_arm(plan, items))
+    except AdapterCrashed as crash:
+        return Trial([Flag("runs", str(crash))], {"ran": 0}, plan.facts())
+
+
+async def _try_arm(plan: ArmPlan, count: int) -> Trial:
+    n_items = check_runnable(plan)["n_items"]
+    first = list(itertools.islice(items_of(plan), count))
+    longest = max(items_of(plan), key=lambda item: len(item.input) + len(str(item.columns)))
+    async with opened(plan) as session:
+        before = session.seen
+        tried = [await _try(session, first[0])]
+        again = await _try(session, first[0]) if tried[0].answer else None
+        if not tried[0].failure or tried[0].failure.fault != "final":
+            tried += [await _try(session, item) for item in first[1:]]
+            tried += [await _try(session, longest)] if longest not in first else []
+        after = await session.observe()
+        calls = [call for one in tried for call in one.calls]
+        flags = [*item_flags(tried, again), *call_flags(calls, plan.params), *_build_flags(session)]
+        if before.stamp != after.stamp:
+            fix = evh_command("arm-smoke", "--config", plan.id)
+            flags.append(Flag("build", "the model's name was pointed anew during the smoke", fix))
+        # The first call also pays for loading the model, so its repeat stands in for it.
+        warm = [again, *tried[1:]] if again and again.answer else tried
+        load_s = (session.warmup_ms or 0) / 1000 + max(0, tried[0].seconds - warm[0].seconds)
+        reports = [one.report() for one in tried]
+        reports[0] |= present({"deterministic": is_deterministic(tried[0], again)})
+        costs = [one.report().get("cost_usd") for one in (*tried, again) if one and one.answer]
+        report = {
+            "ran": sum(one.answer is not None for one in tried),
+            "items": reports,
+            "calls": calls[:_MOST_CALLS_KEPT],
+            "projection": projection(warm[:count], warm, n_items, load_s),
+            "spent_usd": None if None in costs else sum(cost or 0 for cost in costs),
+            "settings": present({key: plan.params.get(key) for key in _REPORTED_SETTINGS}),
+        }
+        report = json.loads(redacted(json.dumps(report)))
+        flags = [replace(flag, fix=flag.fix or _fix(plan, flag)) for flag in flags]
+        libraries = {} if plan.address else session.libraries()
+        return Trial(flags, report, session.facts(), after.build, libraries)
+
+
+async def _try(session: Session, item: Item) -> Tried:
+    if isinstance(session.answerer, ModuleAnswerer) and "seed" not in session.plan.params:
+        session.answerer.use_seed(0)
+    began = time.perf_counter()
+    try:
+        [answer] = await Retrier(most_tries=_MOST_TRIES).call(
+            lambda: session.answerer.answer([item])
+        )
+    except CallFailed as failure:
+        if failure.fault == "unreachable":
+            raise Unreachable(str(failure)) from failure
+        return Tried(item, time.perf_counter() - began, failure=failure)
+    row = scored({"output": answer.output}, item, session.scorer)
+    unscorable = row.get(SCORE_ERROR)
+    if row.get("unreadable"):
+        unscorable = f"the scorer cannot read {brief(redacted(answer.output))!r}"
+    elif len(row) == 1:
+        unscorable = "the scorer returned nothing"
+    return Tried(item, (answer.latency_ms or 0) / 1000, answer, unscorable=unscorable)
+
+
+def _build_flags(session: Session) -> Iterator[Flag]:
+    plan = session.plan
+    if changes := session.moved():
+        fix = f"{session.adopting_command()} && {evh_command('arm-smoke', '--config', plan.id)}"
+        yield Flag("build", f"the live deployment differs from its record: {listed(changes)}", fix)
+    if plan.deployment:
+        pinned = states_a_build(session.facts()["deployment"])
+    else:
+        pinned = not plan.record or all(found.is_pinned for found in plan.record.deployments)
+    if not pinned:
+        yield Flag(
+            "where it ran", "the build is not pinned: there is no digest, revision or file hash"
+        )
+
+
+def _fix(plan: ArmPlan, flag: Flag) -> str | None:
+    if flag.kind == "reasoning" and plan.record:
+        return evh_command(
+            "model-set", plan.record.model_id, "reasoning_effort=none", "--why", "REASON"
+        )
+    return None

@@ -1,0 +1,102 @@
+"""A project's files at one moment. Each kind is read when it is first needed."""
+
+from collections import defaultdict
+from functools import cached_property
+from pathlib import Path
+
+from evh_assets.actions.plan import ArmPlan, plan_file
+from evh_assets.domain.errors import BadFile
+from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key
+from evh_assets.domain.run import RunSummary
+from evh_assets.store.arms import arm_id, arm_paths, same_id
+from evh_assets.store.project import Project
+from evh_assets.store.records import load_record, read_record, record_paths
+from evh_assets.store.runs import complete_runs
+from evh_assets.store.smokes import read_loose_smoke
+
+
+class Snapshot:
+    """A broken file takes out only what it defines, and is listed in `problems`."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.problems: list[BadFile] = []
+        self.broken_arms: set[str] = set()
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        records = {}
+        for path in record_paths(self.project):
+            try:
+                record = read_record(self.project, path)
+                records[record.model_id] = record
+            except BadFile as problem:
+                self.problems.append(problem)
+        return records
+
+    @cached_property
+    def deployments(self) -> dict[str, tuple[Record, Deployment]]:
+        """By `model@deployment`."""
+        return {
+            deployment_key(record, deployment): (record, deployment)
+            for record in self.records.values()
+            for deployment in record.deployments
+        }
+
+    @cached_property
+    def arms(self) -> dict[str, ArmPlan]:
+        arms: dict[str, ArmPlan] = {}
+        for path in arm_paths(self.project):
+            try:
+                plan = plan_file(self.project, path, self._record)
+                if plan.id in arms:
+                    raise same_id(self.project, plan.id, arms[plan.id].path, path)
+                arms[plan.id] = plan
+            except BadFile as problem:
+                self.note_broken_arm(path, problem)
+        return arms
+
+    @cached_property
+    def runs(self) -> list[RunSummary]:
+        """Every complete run, oldest first."""
+        return complete_runs(self.project, self.problems)
+
+    @cached_property
+    def history(self) -> dict[str, list[RunSummary]]:
+        """The runs that stand for each config id, oldest first."""
+        history = defaultdict(list)
+        for run in self.runs:
+            if run.stands_for_its_arm:
+                history[run.config_id].append(run)
+        return dict(history)
+
+    def newest_run(self, config_id: str) -> RunSummary | None:
+        return self.history.get(config_id, [None])[-1]
+
+    def smoke(self, plan: ArmPlan) -> CheckBlock | None:
+        """The arm's smoke, or the one from before it was pointed at another record."""
+        if plan.record and plan.id in plan.record.smokes:
+            return plan.record.smokes[plan.id]
+        loose = read_loose_smoke(self.project, plan.id)
+        return (loose if not plan.record else None) or self._smokes.get(plan.id) or loose
+
+    def aliased(self, model: object) -> Record | None:
+        """The record that knows a model by this name."""
+        return self._aliases.get(str(model))
+
+    def note_broken_arm(self, path: Path, problem: BadFile) -> None:
+        self.broken_arms.add(arm_id(self.project, path))
+        if str(problem) not in map(str, self.problems):
+            self.problems.append(problem)
+
+    @cached_property
+    def _smokes(self) -> dict[str, CheckBlock]:
+        smokes = [pair for record in self.records.values() for pair in record.smokes.items()]
+        return dict(sorted(smokes, key=lambda pair: pair[1].at))
+
+    @cached_property
+    def _aliases(self) -> dict[str, Record]:
+        return {alias: record for record in self.records.values() for alias in record.aliases}
+
+    def _record(self, model_id: str) -> Record:
+        return self.records.get(model_id) or load_record(self.project, model_id)
