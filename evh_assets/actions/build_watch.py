@@ -49,7 +49,8 @@ class BuildWatch:
     async def check_at_the_end(self) -> None:
         for tries in range(1, _TRIES_AT_THE_END + 1):
             try:
-                return await self.check()
+                await self.check()
+                return
             except EvhError as error:
                 if tries == _TRIES_AT_THE_END:
                     raise Unfinished(f"the build could not be confirmed: {error}") from error

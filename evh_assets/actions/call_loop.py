@@ -45,7 +45,7 @@ class CallLoop:
         self.stopped_by: EvhError | None = None
 
     async def ask(self, items: Iterable[Item], answered: Collection[str]) -> None:
-        """Once `stopped_by` is set, no call starts; those in flight are paid for, so they finish."""
+        """Once `stopped_by` is set, no call starts; those in flight are paid for, and finish."""
         self._answered = answered
         await self._pass(self._batches(iter(items)))
         again, self._again = self._again, []
@@ -56,7 +56,7 @@ class CallLoop:
         self.stopped_by = self.stopped_by or reason
 
     def _batches(self, items: Iterator[Item]) -> Iterator[list[Item]]:
-        """In dataset order, resumed or not, since a quantized model's answers depend on the batch."""
+        """In dataset order, resumed or not: a quantized model's answers depend on the batch."""
         while batch := list(itertools.islice(items, self._session.answerer.batch_size)):
             if not self._answered or any(item.id not in self._answered for item in batch):
                 yield batch

@@ -26,7 +26,8 @@ def observe_all(
     An `unasked` check, such as a sensor's, keeps to self-hosted deployments that this checkout
     has observed before: `127.0.0.1` is another machine in every clone.
     """
-    project, unreachable = snapshot.project, {}
+    project = snapshot.project
+    unreachable: dict[str, str] = {}
 
     async def observe(key: str, record: Record, deployment: Deployment) -> None:
         address = _address(snapshot, key, deployment)
@@ -38,9 +39,9 @@ def observe_all(
                 note_observed(project, record, deployment, build)
         elif address and (not unasked or (known and not is_hosted(address, deployment))):
             try:
-                async with room, asyncio.timeout(_DEADLINE_S):
-                    async with connected(address, deployment.server_name) as server:
-                        seen = await server.observe()
+                connection = connected(address, deployment.server_name)
+                async with room, asyncio.timeout(_DEADLINE_S), connection as server:
+                    seen = await server.observe()
                 note_observed(project, record, deployment, seen.build)
             except (EvhError, TimeoutError) as error:
                 unreachable[key] = redacted(str(error)) or f"no answer within {_DEADLINE_S} s"

@@ -13,7 +13,7 @@ from evh_assets.domain.fingerprint import VERSION
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key, plain_digest
 from evh_assets.domain.run import RunSummary
 from evh_assets.domain.staleness import builds_since, why_stale
-from evh_assets.domain.values import present
+from evh_assets.domain.values import Doc, present
 from evh_assets.domain.wording import counted
 from evh_assets.store.observations import last_observed
 from evh_assets.store.project import Project
@@ -94,7 +94,7 @@ def onboarding_status(project: Project, record: Record, deployment: Deployment) 
     if block is None:
         return asset
     recorded = block.made_with or _facts_of_evh_onboarding(block, record)
-    builds = ({}, last_observed(project, record, deployment) or {})
+    builds: tuple[Doc, Doc] = ({}, last_observed(project, record, deployment) or {})
     reasons = why_stale(
         recorded, *(onboarding_facts(record, deployment.seen_as(b)) for b in builds)
     )

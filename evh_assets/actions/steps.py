@@ -1,4 +1,4 @@
-"""One onboarding, smoke or run as a step of a launch: `refresh` and Dagster both go through here."""
+"""One onboarding, smoke or run as a step of a launch, by `refresh` or by Dagster."""
 
 import os
 from contextlib import AbstractContextManager, nullcontext

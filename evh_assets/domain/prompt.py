@@ -33,7 +33,7 @@ class Prompt:
                 self._texts[-1] += f"{{{name}}}"
             else:
                 raise EvhError(
-                    f"the prompt names {{{name}}}, but it may name only {', '.join(known.values())}:"
+                    f"the prompt names {{{name}}}, but may name only {', '.join(known.values())}:"
                     f" correct it, or write {{{{{name}}}}} to keep the braces as text"
                 )
         self._texts[-1] += text[position:]

@@ -1,4 +1,4 @@
-"""The one rule: a result is stale when something that it recorded would now be recorded otherwise."""
+"""The one rule: a result is stale when a fact that it recorded would now be another."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any
