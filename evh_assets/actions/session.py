@@ -28,7 +28,8 @@ from evh_assets.domain.record import plain_digest
 from evh_assets.domain.secrets import names_a_secret
 from evh_assets.domain.staleness import build_changes
 from evh_assets.domain.values import Doc, present
-from evh_assets.servers.connection import Server, connected
+from evh_assets.servers.connection import connected
+from evh_assets.servers.server import Server
 from evh_assets.store.datasets import read_items
 from evh_assets.store.observations import note_observed
 

@@ -5,7 +5,8 @@ from collections.abc import Collection, Sequence
 from evh_assets.domain.item import Answer, Item
 from evh_assets.domain.prompt import Prompt
 from evh_assets.domain.values import Doc
-from evh_assets.servers.connection import Server
+from evh_assets.servers.chat import Chat
+from evh_assets.servers.server import Server
 
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add to a prompt
 
@@ -17,7 +18,7 @@ class ChatAnswerer:
         system = params.get("system")
         self._system = Prompt(system, columns, appends_input=False) if system else None
         self.prompt = Prompt(params.get("prompt") or "", columns, appends_input=True)
-        self._chat = server.chat(params)
+        self._chat = Chat(server, params)
         self._params = params
 
     async def answer(self, items: Sequence[Item]) -> list[Answer]:

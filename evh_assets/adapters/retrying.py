@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 _FIRST_DELAY_S = 0.2
 _LONGEST_RETRY_AFTER_S = 600
-_MOST_TRIES = {"deadline": 2, "item": 1, "final": 1}
+_MOST_TRIES = {"deadline": 2, "foreign": 1, "item": 1, "final": 1}
 _SUCCESSES_PER_STEP = 2
 
 

@@ -91,6 +91,8 @@ def is_hosted(address: Address | None, deployment: Deployment | None) -> bool:
     if address.provider in HOSTED_PROVIDERS or address.url is None:
         return True
     if deployment:
+        if deployment.server_name == "litellm" or "remote_model" in (deployment.server_settings or {}):
+            return True
         ours = deployment.digest or (deployment.server_name or "").lower() in SELF_HOSTED_SERVERS
         if ours:
             return False

@@ -38,6 +38,7 @@ Fault = Literal[
     "throttled",  # worth another try, with fewer calls in flight
     "unreachable",  # worth another try; if it lasts, no other item will do better
     "deadline",  # the call limit passed
+    "foreign",  # what came is not the model's own answer: off the route, a fallback, a cache
     "item",  # this item cannot be answered, though others can
     "final",  # no item can be answered: a bad key, no quota, an unknown model
 ]

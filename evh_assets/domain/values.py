@@ -47,3 +47,18 @@ def flattened(doc: Mapping[str, Any], prefix: str = "") -> Doc:
 
 def timestamp(moment: datetime | None = None) -> str:
     return (moment or datetime.now(UTC)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def section_of(doc: Mapping[str, Any], key: str) -> Doc:
+    """The map under `key`, or nothing: a server may send null, or anything else, in its place."""
+    found = doc.get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def number(value: Any) -> float | None:
+    """A count or a cost as a server gave it; None unless it is a finite number, 0 or more."""
+    try:
+        found = value if type(value) is int else float(value)
+    except (TypeError, ValueError):
+        return None
+    return found if 0 <= found < 1e15 else None
