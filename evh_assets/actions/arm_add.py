@@ -1,6 +1,5 @@
 """Writing arms: one for each prompt and deployment given."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -10,6 +9,7 @@ from evh_assets.domain.arm import Arm
 from evh_assets.domain.errors import EvhError
 from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.values import Doc, present
+from evh_assets.domain.wording import slug
 from evh_assets.store.arms import ARM_TEXT, arm_id, arm_paths, new_arm_path
 from evh_assets.store.datasets import dataset_ids
 from evh_assets.store.files import write_text
@@ -95,10 +95,6 @@ def write_arm(project: Project, doc: Doc) -> WrittenArm:
         path.unlink()
         raise
     return WrittenArm(config_id, project.relative(path), is_new=True)
-
-
-def slug(text: str) -> str:
-    return re.sub(r"\W+", "_", text.lower()).strip("_") or "x"
 
 
 def _dataset(project: Project, given: str | None) -> str:

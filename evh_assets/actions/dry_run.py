@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
+from evh_assets.actions.estimates import arm_estimate
 from evh_assets.actions.plan import ArmPlan
 from evh_assets.actions.run import RunOptions, repeat_advice
 from evh_assets.actions.session import check_runnable
 from evh_assets.actions.snapshot import Snapshot
-from evh_assets.actions.steps import arm_estimate
 from evh_assets.domain.flags import evh_command
 from evh_assets.domain.values import Doc
 

@@ -1,12 +1,12 @@
 """Asking live deployments what they are now. Only free identity endpoints are called."""
 
 import asyncio
-import os
+from collections.abc import Collection
 
 from evh_assets.actions.selection import EVERYTHING, Selection
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.adapters.machine import hardware, installed
-from evh_assets.domain.address import Address, address_of, endpoint_params, is_hosted
+from evh_assets.domain.address import Address, endpoint_address, is_hosted
 from evh_assets.domain.errors import EvhError
 from evh_assets.domain.record import Deployment, Record
 from evh_assets.domain.secrets import redacted
@@ -19,7 +19,11 @@ _DEADLINE_S = 4
 
 
 def observe_all(
-    snapshot: Snapshot, selection: Selection = EVERYTHING, *, unasked: bool = False
+    snapshot: Snapshot,
+    selection: Selection = EVERYTHING,
+    *,
+    unasked: bool = False,
+    only: Collection[str] | None = None,
 ) -> dict[str, str]:
     """Note what each deployment says of itself, and return why any could not be asked.
 
@@ -48,7 +52,9 @@ def observe_all(
 
     async def observe_each() -> None:
         chosen = selection.deployments(snapshot).items()
-        await asyncio.gather(*(observe(key, *found) for key, found in chosen))
+        await asyncio.gather(
+            *(observe(key, *found) for key, found in chosen if only is None or key in only)
+        )
 
     room = asyncio.Semaphore(_AT_ONCE)
     asyncio.run(observe_each())
@@ -57,7 +63,7 @@ def observe_all(
 
 def _address(snapshot: Snapshot, key: str, deployment: Deployment) -> Address | None:
     """The deployment's own endpoint or, if it has none, the one that its arms give."""
-    own = address_of(endpoint_params(deployment), os.environ)
+    own = endpoint_address(deployment)
     if own and own.url:
         return own
     of_arms = (plan.address for plan in snapshot.arms.values() if plan.deployment_key == key)

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from evh_assets.actions.arm_add import ArmExists, slug, write_arm
+from evh_assets.actions.arm_add import ArmExists, write_arm
 from evh_assets.actions.dataset_add import Columns, DatasetExists, add_dataset
 from evh_assets.actions.plan import ArmPlan, plan_arm
 from evh_assets.domain.address import api_root
 from evh_assets.domain.values import Doc
+from evh_assets.domain.wording import slug
+from evh_assets.servers.connection import provider_at
 from evh_assets.store.project import Project
-
-_PROVIDERS_BY_HOST = {"openrouter.ai": "openrouter", "api.anthropic.com": "anthropic"}
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,7 @@ def prepare_eval(project: Project, asked: QuickEval) -> ArmPlan:
             break
         except DatasetExists:
             continue
-    provider = _PROVIDERS_BY_HOST.get(url.split("/")[2], "openai")
-    params = {"provider": provider, "base_url": url, "model": asked.model} | asked.params
+    params = {"provider": provider_at(url), "base_url": url, "model": asked.model} | asked.params
     for config_id in _numbered(f"{dataset_id}_{slug(asked.model)}"):
         try:
             doc = {"config_id": config_id, "dataset_id": dataset_id, "scorer": asked.scorer}

@@ -59,6 +59,20 @@ class RunResult:
     exit_code: int = field(default=0, repr=False)
     paid_usd: float | None = field(default=None, repr=False)  # by this call alone
 
+    @classmethod
+    def of_complete(cls, path: str, metrics: Doc, paid_usd: float | None) -> "RunResult":
+        return cls(
+            run_id=metrics["run_id"],
+            path=path,
+            complete=True,
+            primary_metric=metrics.get("primary_metric"),
+            scores=metrics["scores"],
+            counts=metrics["counts"],
+            cost_usd=metrics["scores"].get("total_cost_usd"),
+            fingerprint=metrics["fingerprint"],
+            paid_usd=paid_usd,
+        )
+
 
 def run_arm(plan: ArmPlan, options: RunOptions) -> list[RunResult]:
     """One result for each repeat, up to the first that is not complete."""
@@ -158,7 +172,9 @@ class _Run:
                 task.cancel()
         self._report()
         try:
-            if watch.can_tell and not watch.swap:
+            if not watch.can_tell:
+                self._journal.confirm(self._journal.rows, None)
+            elif not watch.swap:
                 await watch.check_at_the_end()
         except Unfinished as error:
             loop.stop(error)
@@ -263,14 +279,4 @@ class _Run:
             }
         )
         self._journal.finish(metrics)
-        return RunResult(
-            run_id=metrics["run_id"],
-            path=plan.project.relative(self._journal.folder),
-            complete=True,
-            primary_metric=session.scorer.primary_metric,
-            scores=metrics["scores"],
-            counts=metrics["counts"],
-            cost_usd=metrics["scores"].get("total_cost_usd"),
-            fingerprint=fingerprint,
-            paid_usd=paid_usd,
-        )
+        return RunResult.of_complete(plan.project.relative(self._journal.folder), metrics, paid_usd)

@@ -25,12 +25,14 @@ from evh_assets.domain.flags import evh_command
 from evh_assets.domain.item import Item
 from evh_assets.domain.observation import Observation
 from evh_assets.domain.record import plain_digest
+from evh_assets.domain.route import pinned_hosts
 from evh_assets.domain.secrets import names_a_secret
-from evh_assets.domain.staleness import build_changes
+from evh_assets.domain.staleness import behaviour_alarm, build_changes
 from evh_assets.domain.values import Doc, present
 from evh_assets.servers.connection import connected
 from evh_assets.servers.server import Server
 from evh_assets.store.datasets import read_items
+from evh_assets.store.evh_datasets import check_references
 from evh_assets.store.observations import note_observed
 
 _HOOK_BUILD = ("revision", "file_hash", "precision", "device")
@@ -50,9 +52,10 @@ class Session:
 
     async def observe(self) -> Observation:
         """Ask the live deployment what it is, and note that for every face to see."""
-        plan = self.plan
-        served = await self.server.observe() if self.server else Observation()
-        loaded = self._loaded_build()
+        return self.note(await self.server.observe() if self.server else Observation())
+
+    def note(self, served: Observation) -> Observation:
+        plan, loaded = self.plan, self._loaded_build()
         self.seen = Observation(loaded | served.build, served.stamp)
         if plan.record and plan.deployment:
             # Two arms' hooks may well disagree on what the record does not state.
@@ -64,7 +67,9 @@ class Session:
     def moved(self) -> list[Change]:
         """How the live build differs from the record."""
         record, deployment = self.plan.record, self.plan.deployment
-        return build_changes(record, deployment, self.seen.build) if record and deployment else []
+        if not (record and deployment):
+            return []
+        return build_changes(record, deployment, self.seen.build) + behaviour_alarm(deployment)
 
     def adopting_command(self) -> str:
         arm = self.plan.arm
@@ -119,6 +124,8 @@ def check_runnable(plan: ArmPlan) -> Doc:
     if plan.data is None:
         text = f"there is no dataset '{plan.arm.dataset_id}': `evh dataset-add` imports one"
         raise plan.problem(text, "dataset_id")
+    if not plan.data.get("references_sha256"):
+        check_references(plan.project, plan.arm.dataset_id)
     return dict.fromkeys(("reference_id", "reference_tier", "references_sha256")) | plan.data
 
 
@@ -151,8 +158,9 @@ async def opened(plan: ArmPlan) -> AsyncIterator[Session]:
         if adapter == CHAT:
             scorer = scorer_of(plan)
             server = await _connect(plan, stack)
+            served = await server.observe()  # first, since what it can honour may depend on it
             session = Session(plan, _chat_answerer(plan, server), scorer, server)
-            await session.observe()
+            session.note(served)
         else:
             if isinstance(adapter, Path):
                 module, params = (
@@ -162,7 +170,7 @@ async def opened(plan: ArmPlan) -> AsyncIterator[Session]:
             else:
                 module = _builtin(adapter)
                 params = plan.call_params | {key: str(path) for key, path in plan.files.items()}
-            answerer = ModuleAnswerer(module, params)
+            answerer = ModuleAnswerer(module, params, pinned_hosts(params.get("provider_routing")))
             stack.callback(answerer.close)
             session = Session(plan, answerer, scorer_of(plan, module), None)
             session.warmup_ms = await answerer.warm_up()

@@ -6,17 +6,21 @@ import json
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 from evh_assets.actions.plan import ArmPlan
 from evh_assets.actions.session import Session, check_runnable, items_of, opened
 from evh_assets.adapters.module import AdapterCrashed, ModuleAnswerer
 from evh_assets.adapters.module_scorer import scored
 from evh_assets.adapters.retrying import Retrier
+from evh_assets.adapters.scorers import Scorer
 from evh_assets.domain.changes import brief, listed
+from evh_assets.domain.chat_settings import reasoning_is_off
 from evh_assets.domain.errors import Unreachable
 from evh_assets.domain.facts import Facts, states_a_build
 from evh_assets.domain.flags import Check, Flag, evh_command, judged
 from evh_assets.domain.item import CallFailed, Item
+from evh_assets.domain.route import route_flags
 from evh_assets.domain.secrets import redacted
 from evh_assets.domain.smoke_checks import (
     Tried,
@@ -77,6 +81,8 @@ async def _try_arm(plan: ArmPlan, count: int) -> Trial:
         after = await session.observe()
         calls = [call for one in tried for call in one.calls]
         flags = [*item_flags(tried, again), *call_flags(calls, plan.params), *_build_flags(session)]
+        told = [call for one in tried if one.answer for call in one.calls or [{}]]
+        flags += route_flags(plan.call_params.get("provider_routing"), told)
         if before.stamp != after.stamp:
             fix = evh_command("arm-smoke", "--config", plan.id)
             flags.append(Flag("build", "the model's name was pointed anew during the smoke", fix))
@@ -93,7 +99,7 @@ async def _try_arm(plan: ArmPlan, count: int) -> Trial:
             "projection": projection(warm[:count], warm, n_items, load_s),
             "spent_usd": None if None in costs else sum(cost or 0 for cost in costs),
             "settings": present({key: plan.params.get(key) for key in _REPORTED_SETTINGS}),
-        }
+        } | present({"notes": _unenforced(session, tried) or None})
         report = json.loads(redacted(json.dumps(report)))
         flags = [replace(flag, fix=flag.fix or _fix(plan, flag)) for flag in flags]
         libraries = {} if plan.address else session.libraries()
@@ -112,13 +118,34 @@ async def _try(session: Session, item: Item) -> Tried:
         if failure.fault == "unreachable":
             raise Unreachable(str(failure)) from failure
         return Tried(item, time.perf_counter() - began, failure=failure)
-    row = scored({"output": answer.output}, item, session.scorer)
-    unscorable = row.get(SCORE_ERROR)
-    if row.get("unreadable"):
-        unscorable = f"the scorer cannot read {brief(redacted(answer.output))!r}"
-    elif len(row) == 1:
-        unscorable = "the scorer returned nothing"
+    unscorable = why_unscorable(answer.output, item, session.scorer)
     return Tried(item, (answer.latency_ms or 0) / 1000, answer, unscorable=unscorable)
+
+
+def why_unscorable(output: str, item: Item, scorer: Scorer) -> str | None:
+    row = scored({"output": output}, item, scorer)
+    if row.get("unreadable"):
+        return f"the scorer cannot read {brief(redacted(output))!r}"
+    return "the scorer returned nothing" if len(row) == 1 else row.get(SCORE_ERROR)
+
+
+def _unenforced(session: Session, tried: list[Tried]) -> list[str]:
+    """What cannot be held for an adapter that makes its own calls elsewhere."""
+    plan, answers = session.plan, [one.answer for one in tried if one.answer]
+    if not isinstance(plan.instrument.adapter, Path) or not (plan.address or plan.is_hosted):
+        return []
+    gaps = {
+        "the live build, since no server that tells it is at its `url`": not session.seen.build,
+        "routes, reasoning and cut-offs, since it gives no meta['calls']": not all(
+            answer.calls for answer in answers
+        ),
+        "a budget, since it gives no cost": any(answer.cost_usd is None for answer in answers),
+        "a deadline, since the arm has no call_timeout_s": not (
+            plan.params.get("call_timeout_s") or plan.params.get("timeout_s")
+        ),
+        "truncated prompts, fallbacks and cached answers, which only it can see": True,
+    }
+    return [f"not enforced for this adapter: {gap}" for gap, is_open in gaps.items() if is_open]
 
 
 def _build_flags(session: Session) -> Iterator[Flag]:
@@ -137,7 +164,7 @@ def _build_flags(session: Session) -> Iterator[Flag]:
 
 
 def _fix(plan: ArmPlan, flag: Flag) -> str | None:
-    if flag.kind == "reasoning" and plan.record:
+    if flag.kind == "reasoning" and plan.record and not reasoning_is_off(plan.params):
         return evh_command(
             "model-set", plan.record.model_id, "reasoning_effort=none", "--why", "REASON"
         )

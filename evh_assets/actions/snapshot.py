@@ -8,10 +8,12 @@ from evh_assets.actions.plan import ArmPlan, plan_file
 from evh_assets.domain.errors import BadFile
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key
 from evh_assets.domain.run import RunSummary
-from evh_assets.store.arms import arm_id, arm_paths, same_id
+from evh_assets.domain.settings import ProjectSettings
+from evh_assets.store.arms import arm_id, arm_paths, find_arm, same_id
 from evh_assets.store.project import Project
 from evh_assets.store.records import load_record, read_record, record_paths
 from evh_assets.store.runs import complete_runs
+from evh_assets.store.settings import read_settings
 from evh_assets.store.smokes import read_loose_smoke
 
 
@@ -55,6 +57,21 @@ class Snapshot:
             except BadFile as problem:
                 self.note_broken_arm(path, problem)
         return arms
+
+    def arm(self, config_id: str) -> ArmPlan:
+        """Reads no other arm's file, unless they are read already."""
+        known = self.arms.get(config_id) if "arms" in vars(self) else None
+        return known or plan_file(self.project, find_arm(self.project, config_id), self._record)
+
+    @cached_property
+    def retired(self) -> set[str | None]:
+        """The deployments whose every arm is archived, which are left alone with them."""
+        used = {plan.deployment_key for plan in self.arms.values() if not plan.arm.archived}
+        return {plan.deployment_key for plan in self.arms.values()} - used
+
+    @cached_property
+    def settings(self) -> ProjectSettings:
+        return read_settings(self.project)
 
     @cached_property
     def runs(self) -> list[RunSummary]:

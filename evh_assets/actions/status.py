@@ -3,16 +3,18 @@
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
+from evh_assets.actions.assurance import doubt, is_unwatched
 from evh_assets.actions.plan import ArmPlan
 from evh_assets.actions.selection import EVERYTHING, Selection
 from evh_assets.actions.snapshot import Snapshot
+from evh_assets.domain.address import is_hosted_deployment
 from evh_assets.domain.changes import Change
 from evh_assets.domain.errors import BadFile
 from evh_assets.domain.facts import Facts, onboarding_facts, states_a_build
 from evh_assets.domain.fingerprint import VERSION
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key, plain_digest
 from evh_assets.domain.run import RunSummary
-from evh_assets.domain.staleness import builds_since, why_stale
+from evh_assets.domain.staleness import behaviour_alarm, builds_since, why_stale
 from evh_assets.domain.values import Doc, present
 from evh_assets.domain.wording import counted
 from evh_assets.store.observations import last_observed
@@ -29,6 +31,7 @@ class AssetStatus:
     verified: bool = False
     reasons: list[Change] = field(default_factory=list)
     at: str | None = None
+    unverified_because: str | None = None
     verdict: str | None = None  # PASS or CHECK, of an onboarding or a smoke
     nothing_ran: bool = False  # a smoke in which every call failed
     path: str | None = None  # of a run
@@ -66,7 +69,7 @@ def status(project: Project, selection: Selection = EVERYTHING, *, live: bool = 
 
 def status_of(snapshot: Snapshot, selection: Selection = EVERYTHING) -> Status:
     assets = [
-        onboarding_status(snapshot.project, record, deployment)
+        onboarding_status(snapshot, record, deployment)
         for record, deployment in selection.deployments(snapshot).values()
     ]
     for plan in selection.arms(snapshot):
@@ -75,32 +78,47 @@ def status_of(snapshot: Snapshot, selection: Selection = EVERYTHING) -> Status:
         except BadFile as problem:
             snapshot.note_broken_arm(plan.path, problem)
     for config_id in selection.config_ids_without_arms(snapshot):
-        run = replace(_of_run(snapshot.history[config_id][-1], []), external=True)
+        run = run_status(snapshot, None, snapshot.history[config_id][-1])
         assets += [run, replace(run, kind="fingerprint")]
     return Status(assets, {}, [str(problem) for problem in snapshot.problems], notices(snapshot))
 
 
 def notices(snapshot: Snapshot) -> list[str]:
+    told = []
     old = sum(run.version == VERSION - 1 for run in snapshot.runs)
     if old or (snapshot.project.data / "models.yaml").exists():
         found = f"{counted(old, 'run')} with a v4 fingerprint" if old else "an old models.yaml"
-        return [f"This project has {found}: `evh fingerprint-migrate` brings it up to date."]
-    return []
+        told.append(f"This project has {found}: `evh fingerprint-migrate` brings it up to date.")
+    unwatched = [
+        key
+        for key, (_, deployment) in snapshot.deployments.items()
+        if is_hosted_deployment(deployment)
+        and is_unwatched(deployment, snapshot.settings)
+        and key not in snapshot.retired
+    ]
+    if unwatched:
+        told.append(
+            f"Unwatched: {counted(len(unwatched), 'hosted route')}, such as {unwatched[0]}. Set "
+            "daily_budget_usd, and switch on Dagster's resmoke_hosted schedule or run "
+            "`evh arm-smoke --hosted`."
+        )
+    return told
 
 
-def onboarding_status(project: Project, record: Record, deployment: Deployment) -> AssetStatus:
+def onboarding_status(snapshot: Snapshot, record: Record, deployment: Deployment) -> AssetStatus:
     asset = AssetStatus("onboarding", key := deployment_key(record, deployment), deployment=key)
     block = deployment.onboarding
     if block is None:
         return asset
     recorded = block.made_with or _facts_of_evh_onboarding(block, record)
-    builds: tuple[Doc, Doc] = ({}, last_observed(project, record, deployment) or {})
+    builds: tuple[Doc, Doc] = ({}, last_observed(snapshot.project, record, deployment) or {})
     reasons = why_stale(
         recorded, *(onboarding_facts(record, deployment.seen_as(b)) for b in builds)
     )
     if not block.made_with and not reasons:
         reasons = builds_since(record, deployment, block.at)
-    return _of_check(asset, block, recorded, reasons)
+    asset = _of_check(asset, block, recorded, reasons + behaviour_alarm(deployment))
+    return _vouched_for(asset, snapshot, deployment)
 
 
 def arm_status(snapshot: Snapshot, plan: ArmPlan) -> tuple[AssetStatus, AssetStatus, AssetStatus]:
@@ -108,11 +126,12 @@ def arm_status(snapshot: Snapshot, plan: ArmPlan) -> tuple[AssetStatus, AssetSta
     smoke = AssetStatus("smoke", plan.id)
     if block := snapshot.smoke(plan):
         recorded = block.made_with or {}
-        reasons = why_result_is_stale(snapshot, plan, recorded, block.at)
+        reasons = _why_stale(snapshot, plan, recorded, block.at)
         smoke = _of_check(smoke, block, recorded, reasons or _evh_smoke_changes(block, plan))
+        smoke = _vouched_for(smoke, snapshot, plan.deployment)
     run = AssetStatus("run", plan.id)
     if newest := snapshot.newest_run(plan.id):
-        run = _of_run(newest, why_result_is_stale(snapshot, plan, newest.facts, newest.measured_at))
+        run = run_status(snapshot, plan, newest)
     smoke, run = (
         replace(asset, deployment=plan.deployment_key, archived=plan.arm.archived)
         for asset in (smoke, run)
@@ -120,9 +139,38 @@ def arm_status(snapshot: Snapshot, plan: ArmPlan) -> tuple[AssetStatus, AssetSta
     return smoke, run, replace(run, kind="fingerprint")
 
 
-def why_result_is_stale(
-    snapshot: Snapshot, plan: ArmPlan, recorded: Facts, at: str
-) -> list[Change]:
+def run_status(snapshot: Snapshot, plan: ArmPlan | None, run: RunSummary) -> AssetStatus:
+    """Of any run, the newest or not. One whose arm is gone is history, and never stale."""
+    reasons = _why_stale(snapshot, plan, run.facts, run.measured_at) if plan else []
+    state: Literal["fresh", "stale"] = "stale" if reasons else "fresh"
+    asset = AssetStatus(
+        "run",
+        run.config_id,
+        state,
+        run.verified,
+        reasons,
+        run.created_at,
+        path=run.path,
+        external=not plan,
+    )
+    on_record = plan and "record" in run.facts.get("deployment", {})
+    return _vouched_for(
+        asset, snapshot, plan.deployment if plan and on_record else None, run.measured_at
+    )
+
+
+def _vouched_for(
+    asset: AssetStatus, snapshot: Snapshot, deployment: Deployment | None, at: str | None = None
+) -> AssetStatus:
+    if asset.verified:
+        return asset
+    why: str | None = "no build recorded"
+    if deployment and deployment.behaviour and is_hosted_deployment(deployment):
+        why = doubt(deployment, snapshot.settings, at or asset.at or "")
+    return replace(asset, verified=not why, unverified_because=why)
+
+
+def _why_stale(snapshot: Snapshot, plan: ArmPlan, recorded: Facts, at: str) -> list[Change]:
     """For any smoke or run of the arm, the newest or not, made at `at` on `recorded`."""
     views = [plan.facts()]
     if plan.record and plan.deployment:
@@ -131,7 +179,7 @@ def why_result_is_stale(
     reasons = why_stale(recorded, *views)
     if "record" not in recorded.get("deployment", {}) and (home := _home(snapshot, plan)):
         reasons += builds_since(*home, at)
-    return reasons
+    return reasons + behaviour_alarm(plan.deployment)
 
 
 def _home(snapshot: Snapshot, plan: ArmPlan) -> tuple[Record, Deployment] | None:
@@ -177,11 +225,4 @@ def _of_check(
         at=block.at,
         verdict=block.status.upper(),
         nothing_ran=block.report.get("ran") == 0,
-    )
-
-
-def _of_run(run: RunSummary, reasons: list[Change]) -> AssetStatus:
-    state: Literal["fresh", "stale"] = "stale" if reasons else "fresh"
-    return AssetStatus(
-        "run", run.config_id, state, run.verified, reasons, run.created_at, path=run.path
     )

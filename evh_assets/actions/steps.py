@@ -1,26 +1,31 @@
 """One onboarding, smoke or run as a step of a launch, by `refresh` or by Dagster."""
 
-import os
+import platform
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from evh_assets.actions.call_loop import OnProgress
+from evh_assets.actions.estimates import Estimate, arm_estimate, may_cost
 from evh_assets.actions.onboard import onboard
-from evh_assets.actions.plan import ArmPlan, plan_arm
+from evh_assets.actions.plan import ArmPlan
+from evh_assets.actions.rescore import rescore
+from evh_assets.actions.reuse import rescore_smoke, reusable_run
 from evh_assets.actions.run import RunOptions, RunResult, run_arm
 from evh_assets.actions.smoke import smoke_arm
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.actions.spending import UNPRICED_CHECK_USD, NotPaidFor, Purse, within_budget
 from evh_assets.actions.status import AssetStatus, arm_status, onboarding_status
-from evh_assets.domain.address import address_of, endpoint_params, is_hosted
+from evh_assets.domain.address import api_root, is_hosted_deployment
 from evh_assets.domain.errors import EvhError
 from evh_assets.domain.flags import Check
 from evh_assets.domain.secrets import redacted
 from evh_assets.store.files import lock
 from evh_assets.store.project import Project
+from evh_assets.store.slots import slot
 
 StepKind = Literal["onboarding", "smoke", "run"]
+_HOSTED_SLOTS = 4
 _HEADROOM = 2  # over a run's worst projection, held from the day's budget while it runs
 
 
@@ -34,17 +39,8 @@ class Step:
 class Launch:
     confirmed: bool = False  # a person named this step, or confirmed its projection
     force: bool = False  # do it even if it is fresh
+    rescore_only: bool = False  # call no model; a person vouches that only the scoring changed
     on_progress: OnProgress | None = None
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """From the arm's last smoke or run. None is unknown."""
-
-    may_cost: bool
-    seconds: float | None = None
-    usd: float | None = None
-    worst_usd: float | None = None
 
 
 @dataclass(frozen=True)
@@ -66,12 +62,18 @@ def take_step(project: Project, step: Step, launch: Launch) -> Outcome:
             snapshot = Snapshot(project)
             if not launch.force and not step_status(snapshot, step).needs_work:
                 return outcome
+            if reused := _from_stored_outputs(snapshot, step, launch):
+                return reused
+            if launch.rescore_only:
+                raise NotPaidFor("it needs calls to the model, which --rescore-only rules out")
             if step.kind == "run" and not launch.force:
                 smoke = step_status(snapshot, Step("smoke", step.id))
                 if smoke.nothing_ran and smoke.state == "fresh":
                     raise EvhError("nothing ran in its smoke: `evh arm-smoke` shows why")
-            with _paid_for(snapshot, step, launch) as purse:
-                return _done(snapshot, step, launch, purse)
+            with _slot(snapshot, step), _paid_for(snapshot, step, launch) as purse:
+                return _done(
+                    Snapshot(project), step, launch, purse
+                )  # as the files are after the wait
     except NotPaidFor as error:
         return replace(outcome, state="skipped", detail=str(error), exit_code=error.exit_code)
     except EvhError as error:
@@ -82,61 +84,49 @@ def take_step(project: Project, step: Step, launch: Launch) -> Outcome:
 
 def step_status(snapshot: Snapshot, step: Step) -> AssetStatus:
     if step.kind != "onboarding":
-        return arm_status(snapshot, _plan(snapshot, step))[step.kind == "run"]
+        return arm_status(snapshot, snapshot.arm(step.id))[step.kind == "run"]
     if step.id not in snapshot.deployments:
         raise EvhError(
             f"there is no deployment {step.id}, or its record is broken: see `evh validate`"
         )
-    return onboarding_status(snapshot.project, *snapshot.deployments[step.id])
+    return onboarding_status(snapshot, *snapshot.deployments[step.id])
 
 
-def estimate(snapshot: Snapshot, step: Step) -> Estimate:
+def estimate(snapshot: Snapshot, step: Step, *, rescore_only: bool = False) -> Estimate:
     if step.kind == "onboarding":
         _, deployment = snapshot.deployments[step.id]
         arms = [plan for plan in snapshot.arms.values() if plan.deployment_key == step.id]
-        hosted = is_hosted(address_of(endpoint_params(deployment), os.environ), deployment)
-        return Estimate(hosted or any(_may_cost(snapshot, plan) for plan in arms))
-    return arm_estimate(snapshot, _plan(snapshot, step), step.kind)
+        hosted = is_hosted_deployment(deployment)
+        return Estimate(hosted or any(may_cost(snapshot, plan) for plan in arms))
+    plan = snapshot.arm(step.id)
+    if reusable_run(snapshot, plan, step.kind, by_choice=rescore_only):
+        return Estimate(may_cost=False, rescores=True)
+    return arm_estimate(snapshot, plan, step.kind)
 
 
-def arm_estimate(snapshot: Snapshot, plan: ArmPlan, kind: StepKind = "run") -> Estimate:
-    may_cost, smoke, run = (
-        _may_cost(snapshot, plan),
-        snapshot.smoke(plan),
-        snapshot.newest_run(plan.id),
-    )
-    projected = (smoke.report.get("projection") if smoke else None) or {}
-    if projected.get("minutes") is not None and projected.get("items"):
-        basis = projected["items"]
-        seconds, usd, worst = (
-            projected["minutes"] * 60,
-            projected.get("usd"),
-            projected.get("worst_usd"),
-        )
-    elif run and run.n_items and "latency_ms" in run.scores:
-        basis = run.n_items
-        seconds, usd, worst = run.scores["latency_ms"] / 1000 * basis, run.cost_usd, None
+def _from_stored_outputs(snapshot: Snapshot, step: Step, launch: Launch) -> Outcome | None:
+    if step.kind == "onboarding" or launch.force:
+        return None
+    plan, done = snapshot.arm(step.id), Outcome(step.kind, step.id, "done", "scored again")
+    folder = reusable_run(snapshot, plan, step.kind, by_choice=launch.rescore_only)
+    if folder and step.kind == "smoke":
+        return replace(done, check=rescore_smoke(snapshot, plan, folder))
+    return replace(done, run=rescore(plan, folder)) if folder else None
+
+
+def _slot(snapshot: Snapshot, step: Step) -> AbstractContextManager[None]:
+    """Queueing on a self-hosted machine would spoil its figures of speed and determinism."""
+    if step.kind == "onboarding":
+        _, deployment = snapshot.deployments[step.id]
+        place, hosted = deployment.where, is_hosted_deployment(deployment)
     else:
-        return Estimate(may_cost)
-    n_items = (plan.data or {}).get("n_items", basis)
-    share = (n_items if kind == "run" else min(n_items, 4) + 1) / basis
-    seconds = seconds * share / (plan.concurrency if kind == "run" else 1) + projected.get(
-        "load_s", 0
+        plan = snapshot.arm(step.id)
+        url = plan.address.url if plan.address else None
+        place = plan.machine or (api_root(url).split("/")[2] if url else platform.node())
+        hosted = plan.is_hosted
+    return slot(
+        snapshot.project, place, snapshot.settings.slots.get(place, _HOSTED_SLOTS if hosted else 1)
     )
-    return Estimate(may_cost, seconds, usd and usd * share, worst and worst * share)
-
-
-def _may_cost(snapshot: Snapshot, plan: ArmPlan) -> bool:
-    """A user's adapter can call anything, so what it has cost before counts too."""
-    if plan.may_cost:
-        return True
-    smoke, run = snapshot.smoke(plan), snapshot.newest_run(plan.id)
-    projected = (smoke.report.get("projection") if smoke else None) or {}
-    return bool(projected.get("usd") or (run and run.cost_usd))
-
-
-def _plan(snapshot: Snapshot, step: Step) -> ArmPlan:
-    return snapshot.arms.get(step.id) or plan_arm(snapshot.project, step.id)
 
 
 def _paid_for(
@@ -155,9 +145,9 @@ def _paid_for(
 def _done(snapshot: Snapshot, step: Step, launch: Launch, purse: Purse | None) -> Outcome:
     outcome = Outcome(step.kind, step.id, "done")
     if step.kind == "run":
-        return _ran(_plan(snapshot, step), outcome, launch, purse)
+        return _ran(snapshot.arm(step.id), outcome, launch, purse)
     if step.kind == "smoke":
-        check = smoke_arm(_plan(snapshot, step))
+        check = smoke_arm(snapshot.arm(step.id))
     else:
         record, deployment = snapshot.deployments[step.id]
         check = onboard(snapshot.project, record.model_id, deployment.id)

@@ -11,7 +11,8 @@ from typing import Any
 from evh_assets.adapters.loading import described
 from evh_assets.adapters.threads import Threads
 from evh_assets.domain.errors import EvhError, Unfinished
-from evh_assets.domain.item import Answer, CallFailed, Fault, Item
+from evh_assets.domain.item import Answer, CallFailed, Fault, Item, priced
+from evh_assets.domain.route import check_route
 from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.values import Doc, present, whole_numbers
 
@@ -26,8 +27,8 @@ class AdapterCrashed(Unfinished):
 
 
 class ModuleAnswerer:
-    def __init__(self, module: ModuleType, params: Doc) -> None:
-        self._module, self._params = module, copy.deepcopy(params)
+    def __init__(self, module: ModuleType, params: Doc, pinned_hosts: Sequence[str]) -> None:
+        self._module, self._params, self._hosts = module, copy.deepcopy(params), pinned_hosts
         self._batched = callable(getattr(module, "call_batch", None))
         self.batch_size = int(params.get("batch_size") or 1) if self._batched else 1
         self._deadline_s = params.get("call_timeout_s") or params.get("timeout_s")
@@ -65,9 +66,16 @@ class ModuleAnswerer:
 
     async def answer(self, items: Sequence[Item]) -> list[Answer]:
         try:
-            return await self._threads.call(lambda: self._answers(items), self._deadline_s)
+            answers = await self._threads.call(lambda: self._answers(items), self._deadline_s)
         except TimeoutError:
             raise CallFailed(f"no answer within {self._deadline_s} s", "deadline") from None
+        for answer in answers:
+            if answer.cost_usd is None:
+                answer.cost_usd = priced(answer, self._params)
+            for call in answer.calls:
+                if call.get("upstream"):
+                    check_route(self._hosts, [str(call["upstream"])], answer.cost_usd)
+        return answers
 
     def most_usd(self, item: Item) -> float | None:
         return None

@@ -23,6 +23,24 @@ max_usd_option = click.option(
 param_option = click.option(
     "--param", "pairs", multiple=True, metavar="KEY=VALUE", help="Any other param of the arm."
 )
+why_option = click.option("--why", required=True, help="Your reason, kept in the record.")
+yes_option = click.option("--yes", is_flag=True, help="Pay for hosted models beyond the budget.")
+EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def column_options(function: Command) -> Command:
+    """The columns of a file of items, which reach the function as `columns`."""
+
+    @click.option("--input", "asked", metavar="COL", help="The column to ask. Default: input.")
+    @click.option("--target", metavar="COL", help="The column of right answers. Default: target.")
+    @click.option("--id-column", metavar="COL", help="Default: id, or else the row's number.")
+    @functools.wraps(function)
+    def named(*args: Any, id_column: str, asked: str, target: str, **options: Any) -> Report:
+        from evh_assets.actions.dataset_add import Columns
+
+        return function(*args, columns=Columns(id_column, asked, target), **options)
+
+    return named
 
 
 def selection_options(function: Command) -> Command:

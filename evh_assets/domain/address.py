@@ -1,6 +1,7 @@
 """Where calls go, and whether they may cost money."""
 
 import ipaddress
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -61,6 +62,10 @@ def address_of(params: Mapping[str, Any], environment: Mapping[str, str]) -> Add
     )
 
 
+def endpoint_address(deployment: Deployment) -> Address | None:
+    return None if deployment.in_process else address_of(endpoint_params(deployment), os.environ)
+
+
 def api_root(url: str) -> str:
     """One spelling of a server's address, with no credential, query or final slash."""
     try:
@@ -82,6 +87,10 @@ def is_private(url: str) -> bool:
         return "." not in host or host.endswith(_PRIVATE_SUFFIXES)
 
 
+def is_hosted_deployment(deployment: Deployment) -> bool:
+    return is_hosted(endpoint_address(deployment), deployment)
+
+
 def is_hosted(address: Address | None, deployment: Deployment | None) -> bool:
     """Whether someone else runs the model, and may charge for it. In doubt, they do."""
     if deployment and deployment.is_hosted:
@@ -91,7 +100,9 @@ def is_hosted(address: Address | None, deployment: Deployment | None) -> bool:
     if address.provider in HOSTED_PROVIDERS or address.url is None:
         return True
     if deployment:
-        if deployment.server_name == "litellm" or "remote_model" in (deployment.server_settings or {}):
+        if deployment.server_name == "litellm" or "remote_model" in (
+            deployment.server_settings or {}
+        ):
             return True
         ours = deployment.digest or (deployment.server_name or "").lower() in SELF_HOSTED_SERVERS
         if ours:

@@ -18,6 +18,8 @@ class Change:
     now: Any
 
     def __str__(self) -> str:
+        if self.field == "behaviour":
+            return f"behaviour changed (it is no longer {self.was})"
         was, now = brief(self.was), brief(self.now)
         if was == now:
             was, now = repr(self.was), repr(self.now)

@@ -64,6 +64,12 @@ def states_a_build(deployment: Mapping[str, Any]) -> bool:
     return any(deployment.get(f"weights.{pin}") for pin in PINS)
 
 
+def measured_by(instrument: Doc) -> str:
+    """The harness that made the calls, which a rescore does not change."""
+    harness = instrument.get("harness") or {}
+    return str(harness.get("measured_by") or harness.get("name", "evh"))
+
+
 def _deployment_facts(part: Doc) -> Doc:
     facts = {
         field: value
@@ -83,7 +89,7 @@ def _deployment_facts(part: Doc) -> Doc:
 
 def _instrument_facts(instrument: Doc) -> Doc:
     """A built-in counts by its version, so that an upgrade alone turns nothing stale."""
-    facts: Doc = {"harness": (instrument.get("harness") or {}).get("name", "evh")}
+    facts: Doc = {"harness": measured_by(instrument)}
     for role in ("adapter", "scorer"):
         code = instrument.get(role) or {}
         if "version" in code:

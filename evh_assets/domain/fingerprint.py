@@ -131,7 +131,7 @@ def recorded_deployment_part(
         | present({"hardware": deployment.hardware}),
         "hosted": hosted if deployment.is_hosted or route else None,
         "declared": _declared(hook, model),
-    }
+    } | present({"behaviour_adopted": deployment.behaviour_adopted})
 
 
 def unrecorded_deployment_part(params: Params, hook: Hook, libraries: Mapping[str, str]) -> Doc:

@@ -8,6 +8,12 @@ from typing import Literal
 from evh_assets.domain.record import Deployment, Record
 from evh_assets.domain.values import Doc, present, timestamp
 
+FLAG_KINDS = (
+    *("build", "reasoning", "silent reasoning", "format", "cut off", "no answer", "runs"),
+    *("valid output", "determinism", "where it ran", "route", "cache", "model", "slow call"),
+    *("long reply", "long prompt"),
+)
+
 
 @dataclass(frozen=True)
 class Flag:

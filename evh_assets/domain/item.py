@@ -33,6 +33,16 @@ class Answer:
     meta: Doc = field(default_factory=dict)
 
 
+def priced(answer: Answer, params: Doc) -> float | None:
+    """What the arm's prices make of the answer's tokens, of which reasoning is a part."""
+    price_in, price_out = params.get("usd_per_mtok_in"), params.get("usd_per_mtok_out")
+    if price_in is None or price_out is None:
+        return None
+    if answer.tokens_in is None or answer.tokens_out is None:
+        return None if price_in or price_out else 0.0
+    return float(answer.tokens_in * price_in + answer.tokens_out * price_out) / 1e6
+
+
 Fault = Literal[
     "transient",  # worth another try
     "throttled",  # worth another try, with fewer calls in flight

@@ -1,5 +1,6 @@
 """A model record: what a model is, its chosen settings, and each place where it runs."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -16,6 +17,11 @@ PINS = ("digest", "revision", "file_hash")
 
 def plain_digest(digest: str) -> str:
     return digest.strip().lower().removeprefix("sha256:").removeprefix("sha256-")
+
+
+def model_id_of(alias: str) -> str:
+    """evh's rule, with every other character that an id cannot hold treated as its `/` is."""
+    return re.sub(r"[^\w.-]+", "-", alias.lower()).strip("-._") or "model"
 
 
 def with_effort_spelt_out(settings: Doc) -> Doc:
@@ -65,6 +71,15 @@ class Endpoint(FileModel):
     api_key_env: str | None = None
 
 
+class Behaviour(FileModel):
+    """How an unpinned deployment last compared with its signature."""
+
+    since: str = Field(description="When the signature was taken.")
+    verdict: Literal["same", "changed", "cannot tell", "dismissed"]
+    checked_at: str | None = None
+    last_good: str | None = None
+
+
 class Deployment(FileModel):
     """A model at one place, as one build, behind one server or route."""
 
@@ -88,6 +103,8 @@ class Deployment(FileModel):
     endpoint: Endpoint | None = None
     concurrency: int | None = Field(None, ge=1)
     queue: str | None = Field(None, description="The worker queue that can reach it.")
+    behaviour: Behaviour | None = None
+    behaviour_adopted: str | None = Field(None, description="When a change was last adopted.")
     checked_at: str | None = None
     onboarding: CheckBlock | None = None
     accepted: dict[str, str] = Field(default_factory=dict)
@@ -112,6 +129,10 @@ class Deployment(FileModel):
     @property
     def is_hosted(self) -> bool:
         return bool(self.provider_id or self.provider_routing or self.backend == "hosted")
+
+    @property
+    def behaviour_changed(self) -> bool:
+        return self.behaviour is not None and self.behaviour.verdict == "changed"
 
     def seen_as(self, build: Mapping[str, Any]) -> "Deployment":
         """This deployment with what a live check reported laid over what the record says."""

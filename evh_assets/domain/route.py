@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from evh_assets.domain.flags import Flag
 from evh_assets.domain.item import CallFailed
 from evh_assets.domain.values import Doc
 
+UNVERIFIED = "unverified"
 # Hosts whose reported name is not their slug, for when no listing says so.
 _NAMES = {"google": "googlevertex"}
 
@@ -22,7 +24,7 @@ def route_to_send(route: Any) -> Doc:
     return given | {"allow_fallbacks": False} if pinned_hosts(route) else given
 
 
-def check_route(pinned: Sequence[str], upstream: Sequence[str]) -> None:
+def check_route(pinned: Sequence[str], upstream: Sequence[str], cost_usd: float | None) -> None:
     """`upstream` holds every known name of the host that answered.
 
     A reply names a host and not its variant, so `deepinfra/turbo` is met by `DeepInfra`.
@@ -35,7 +37,13 @@ def check_route(pinned: Sequence[str], upstream: Sequence[str]) -> None:
     answering = {_identity(form) for name in upstream for form in (name, name.partition("/")[0])}
     if not allowed & answering:
         problem = f"{upstream[0]} answered, off the pinned route ({', '.join(pinned)})"
-        raise CallFailed(problem, "foreign", flag="route")
+        raise CallFailed(problem, "foreign", flag="route", cost_usd=cost_usd)
+
+
+def route_flags(route: Any, calls: Sequence[Doc]) -> list[Flag]:
+    if pinned_hosts(route) and not all(call.get("upstream") for call in calls):
+        return [Flag("route", f"{UNVERIFIED}: the gateway does not name the host that answered")]
+    return []
 
 
 def _identity(name: str) -> str:

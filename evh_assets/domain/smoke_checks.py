@@ -4,6 +4,7 @@ import statistics
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from evh_assets.domain.chat_settings import reasoning_is_off
 from evh_assets.domain.flags import Flag
 from evh_assets.domain.item import Answer, CallFailed, Item
 from evh_assets.domain.values import Doc, present
@@ -38,6 +39,10 @@ class Tried:
         )
 
 
+def reasoned(call: Doc) -> bool:
+    return any(call.get(key) for key in ("reasoning_tokens", "reasoning_chars", "silent_tokens"))
+
+
 def is_deterministic(first: Tried, again: Tried | None) -> bool | None:
     if first.answer and again and again.answer:
         return first.answer.output == again.answer.output
@@ -67,9 +72,13 @@ def call_flags(calls: Sequence[Doc], params: Doc) -> Iterator[Flag]:
         if matching:
             yield Flag(kind, f"{len(matching)} of {len(calls)} calls {what}")
 
+    thought = [call for call in calls if reasoned(call) and not call.get("silent_tokens")]
     if params.get("reasoning_effort") is None and params.get("reasoning") is None:
-        reasoned = [c for c in calls if c.get("reasoning_tokens") or c.get("reasoning_chars")]
-        yield from of_calls("reasoning", reasoned, "reasoned, and nobody chose how much")
+        yield from of_calls("reasoning", thought, "reasoned, and nobody chose how much")
+    elif reasoning_is_off(params):
+        yield from of_calls("reasoning", thought, "reasoned, though reasoning is set off")
+    hidden = [call for call in calls if call.get("silent_tokens")]
+    yield from of_calls("silent reasoning", hidden, "were billed far more tokens than they hold")
     if limit_s := params.get("call_timeout_s") or params.get("timeout_s"):
         slow = [call for call in calls if (call.get("s") or 0) > limit_s / 2]
         yield from of_calls("slow call", slow, f"took over half of the call limit of {limit_s} s")
@@ -84,7 +93,11 @@ def call_flags(calls: Sequence[Doc], params: Doc) -> Iterator[Flag]:
     cut_off = [call for call in calls if call.get("finish_reason") == "length"]
     yield from of_calls("cut off", cut_off, "stopped at the reply cap")
     silent = [call for call in calls if call.get("error") or call.get("answered") is False]
-    yield from of_calls("no answer", silent, "gave no answer")
+    yield from of_calls(
+        "no answer",
+        silent,
+        "gave no answer" + (", only reasoning" if any(map(reasoned, silent)) else ""),
+    )
 
 
 def projection(typical: Sequence[Tried], worst: Sequence[Tried], items: int, load_s: float) -> Doc:

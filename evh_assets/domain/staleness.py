@@ -40,6 +40,15 @@ def build_changes(record: Record, deployment: Deployment, build: Doc) -> list[Ch
     return why_stale({"deployment": deployment_facts(record, deployment)}, {"deployment": live})
 
 
+def behaviour_alarm(deployment: Deployment | None) -> list[Change]:
+    """A standing verdict of "changed" counts against every result, as a moved tag does."""
+    if not (deployment and deployment.behaviour and deployment.behaviour_changed):
+        return []
+    return [
+        Change("deployment", "behaviour", f"as on {deployment.behaviour.since[:10]}", "changed")
+    ]
+
+
 def builds_since(record: Record, deployment: Deployment, moment: str) -> list[Change]:
     """For a result that recorded no build: what the history says has been replaced since."""
     first: dict[str, Any] = {}
@@ -83,6 +92,10 @@ def _deployment_changes(was: Doc, now: Doc, by_evh: bool) -> Iterator[Change]:
         known = {field for field in known if not field.startswith(_BY_SOURCE)}
         if not by_evh:
             known.add("record")
+    elif "record" in now:
+        known.add("behaviour_adopted")
+    if by_evh:
+        known.discard("in_process")  # evh called no record's deployment in process
     if "hosted.provider" in known:  # a route that is pinned, freed or reshaped is a choice
         known |= {field for field in was.keys() | now.keys() if field.startswith("hosted.route")}
     changes = list(_differing("deployment", was, now, known))

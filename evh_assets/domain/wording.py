@@ -1,5 +1,11 @@
 """Figures in words, the same in every face."""
 
+import re
+
+
+def slug(text: str) -> str:
+    return re.sub(r"\W+", "_", text.lower()).strip("_") or "x"
+
 
 def usd(amount: float | None) -> str:
     if amount is None:

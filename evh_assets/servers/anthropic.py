@@ -54,7 +54,9 @@ class Anthropic(Server):
 
     def read(self, reply: Reply, answer: Answer) -> Doc:
         if not isinstance(reply.doc.get("content"), list):
-            raise refusal(reply, reply.doc.get("error") or "the reply has no content", answer.cost_usd)
+            raise refusal(
+                reply, reply.doc.get("error") or "the reply has no content", answer.cost_usd
+            )
         blocks, ending = reply.rows("content"), str(reply.doc.get("stop_reason"))
         answer.output = "".join(str(b.get("text") or "") for b in blocks if b.get("type") == "text")
         answer.reasoning = "".join(str(block.get("thinking") or "") for block in blocks)

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from evh_assets.domain.chat_settings import check_spelling
 from evh_assets.domain.errors import EvhError
-from evh_assets.domain.item import Answer, CallFailed
+from evh_assets.domain.item import Answer, CallFailed, priced
 from evh_assets.domain.route import check_route, pinned_hosts
 from evh_assets.domain.values import Doc, present, section_of
 from evh_assets.servers.refusals import refusal
@@ -26,7 +26,7 @@ class Chat:
         self._settings = server.settings(params) | section_of(params, "extra_body")
         seconds = params.get("call_timeout_s") or params.get("timeout_s") or DEFAULT_DEADLINE_S
         self._deadline = timedelta(seconds=min(seconds, _LONGEST_DEADLINE_S))
-        self._prices = params.get("usd_per_mtok_in"), params.get("usd_per_mtok_out")
+        self._params = params
         self._hosts = pinned_hosts(server.address.route)
 
     async def ask(self, prompt: str, system: str | None = None) -> Answer:
@@ -40,28 +40,20 @@ class Chat:
         answer = server.usage(reply)
         answer.latency_ms = latency_ms
         if answer.cost_usd is None:
-            answer.cost_usd = self._priced(answer)
+            answer.cost_usd = priced(answer, self._params)
         call = server.read(reply, answer)
         try:
             await server.vouch(reply, answer, f"{system} {prompt}" if system else prompt)
-            if upstream := await server.upstream(reply):
-                call["upstream"] = upstream[0]
-                check_route(self._hosts, upstream)
         except CallFailed as failure:
             failure.cost_usd = answer.cost_usd
             raise
+        if upstream := await server.upstream(reply):
+            call["upstream"] = upstream[0]
+            check_route(self._hosts, upstream, answer.cost_usd)
         if (served := reply.doc.get("model")) != server.model:
             call["served_as"] = served
         answer.calls = [present(call | _reasoning_apart(answer, call))]
         return answer
-
-    def _priced(self, answer: Answer) -> float | None:
-        price_in, price_out = self._prices
-        if price_in == price_out == 0:
-            return 0.0
-        if None in self._prices or answer.tokens_in is None or answer.tokens_out is None:
-            return None
-        return float(answer.tokens_in * price_in + answer.tokens_out * price_out) / 1e6
 
 
 def _reasoning_apart(answer: Answer, call: Doc) -> Doc:

@@ -57,4 +57,6 @@ class LlamaCpp(Server):
 
     def json_settings(self, response_format: Doc) -> Doc:
         bare = response_format.get("type") == "json_object"  # which it would not enforce
-        return {"response_format": ({"schema": {"type": "object"}} if bare else {}) | response_format}
+        return {
+            "response_format": ({"schema": {"type": "object"}} if bare else {}) | response_format
+        }

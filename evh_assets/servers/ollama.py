@@ -39,7 +39,9 @@ class Ollama(Server):
             raise self.not_served(await self.models())
         row = rows[0] if len(rows) == 1 else await self._selected(rows)
         # A tag that was moved may still be loaded as the build that it named before.
-        running = [one for one in self._own(loaded) if one.get("digest") in (row.get("digest"), None)]
+        running = [
+            one for one in self._own(loaded) if one.get("digest") in (row.get("digest"), None)
+        ]
         context = number(running[0].get("context_length")) if running else None
         self._context = context or self._context
         settings = {"context_length": context, "remote_model": row.get("remote_model")}
@@ -81,7 +83,9 @@ class Ollama(Server):
     async def _selected(self, rows: list[Doc]) -> Doc:
         """One tag can hold a build for each runner. Unless told which runs, pin them all."""
         shown = await self.http.ask(f"{self.http.origin}/api/show", {"model": self.model})
-        chosen = [plain_digest(str(m.get("digest"))) for m in shown.rows("manifests") if m.get("selected")]
+        chosen = [
+            plain_digest(str(m.get("digest"))) for m in shown.rows("manifests") if m.get("selected")
+        ]
         for row in rows:
             if plain_digest(str(row.get("digest"))) in chosen:
                 return row

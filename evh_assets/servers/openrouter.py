@@ -47,7 +47,9 @@ class OpenRouter(Server):
         if isinstance(params.get("reasoning"), dict) and params.get("reasoning_effort") is None:
             return {"reasoning": params["reasoning"]}
         effort = reasoning_effort(params)
-        return {"reasoning": effort and ({"enabled": True} if effort == "on" else {"effort": effort})}
+        return {
+            "reasoning": effort and ({"enabled": True} if effort == "on" else {"effort": effort})
+        }
 
     async def upstream(self, reply: Reply) -> list[str]:
         offered = section_of(section_of(reply.doc, "openrouter_metadata"), "endpoints")

@@ -1,6 +1,8 @@
 """A plain OpenAI-compatible server. Every other kind says only how it differs."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from evh_assets.domain.address import Address
@@ -15,6 +17,7 @@ from evh_assets.servers.refusals import refusal
 
 COMMON = frozenset(["top_p", "seed", "stop", "frequency_penalty", "presence_penalty"])
 LOGPROBS = frozenset(["logprobs", "top_logprobs"])
+_SAME_MODEL = re.compile(r"(-latest|\.gguf|[-@]\d{4}[\d-]*)?")
 
 
 class Server:
@@ -45,8 +48,15 @@ class Server:
     async def models(self) -> list[str]:
         reply = await self.http.ask(f"{self.http.root}/models")
         if reply.status != 200:
-            raise Unfinished(f"{self.http.root} does not list its models: {refusal(reply)}")
+            raise Unreachable(f"{self.http.root} does not list its models: {refusal(reply)}")
         return [str(row["id"]) for row in reply.rows("data") if "id" in row]
+
+    async def must_list_its_model(self) -> None:
+        """Some servers answer under any name, so a mistyped one would never show."""
+        with suppress(Unreachable):
+            listed = await self.models()
+            if listed and not any(_alike(name, self.model) for name in listed):
+                raise self.not_served(listed)
 
     async def observe(self) -> Observation:
         return Observation({"server": self.name} if self.replaces else {})
@@ -156,8 +166,11 @@ def base_name(path: object) -> str | None:
 
 def _alike(served: str, asked: str) -> bool:
     """A dated snapshot, an author's prefix and a file's suffix all name the same model."""
-    served, asked = (str(base_name(name)).lower().removesuffix(":latest") for name in (served, asked))
-    return served.startswith(asked) or asked.startswith(served)
+    served, asked = (
+        str(base_name(name)).lower().removesuffix(":latest") for name in (served, asked)
+    )
+    shorter, longer = sorted((served, asked), key=len)
+    return longer.startswith(shorter) and bool(_SAME_MODEL.fullmatch(longer[len(shorter) :]))
 
 
 def _text(content: Any) -> str:

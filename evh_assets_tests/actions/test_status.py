@@ -213,7 +213,12 @@ def test_a_broken_file_takes_out_only_its_own_assets_and_says_why(fresh):
 
     status = fresh.evh("status", "--json", exits=2).json
 
-    assert {asset["id"] for asset in status["assets"]} == {"small@laptop", "small@desktop", "b", "coded"}
+    assert {asset["id"] for asset in status["assets"]} == {
+        "small@laptop",
+        "small@desktop",
+        "b",
+        "coded",
+    }
     assert "a.yaml:2" in status["problems"][0]
 
 
@@ -226,7 +231,9 @@ def test_runs_whose_arm_is_gone_are_history_and_never_stale(fresh):
 
 
 def test_filters_narrow_the_status_and_a_mistyped_one_is_an_error(fresh):
-    assert set(fresh.assets("--machine", "desktop")) == {"onboarding small@desktop"} | results_of("b")
+    assert set(fresh.assets("--machine", "desktop")) == {"onboarding small@desktop"} | results_of(
+        "b"
+    )
     assert set(fresh.assets("--arm", "co*")) == ON_LAPTOP - results_of("a")
     assert "nothing matches --model smal" in fresh.evh("status", "--model", "smal", exits=2).stderr
 
@@ -244,7 +251,9 @@ def test_a_cache_never_outlives_an_edit_and_may_be_deleted(fresh, monkeypatch):
 
 def test_a_result_with_no_recorded_build_is_unverified(workspace, server):
     workspace.dataset()
-    workspace.arm(on=None, params={"provider": "openai", "base_url": server.url, "model": "small:1b"})
+    workspace.arm(
+        on=None, params={"provider": "openai", "base_url": server.url, "model": "small:1b"}
+    )
 
     workspace.evh("refresh")
 

@@ -23,23 +23,38 @@ from evh_assets.domain.staleness import why_stale
 from evh_assets_tests.support.project import shared
 
 RECORD = Record(model_id="m", kind="llm", aliases=["m"])
-BUILD = ["where", "backend", "device", "digest", "revision", "file_hash", "quantization", "precision"]
+BUILD = [
+    "where",
+    "backend",
+    "device",
+    "digest",
+    "revision",
+    "file_hash",
+    "quantization",
+    "precision",
+]
 words = st.text("ghijk", min_size=1, max_size=4)
 deployments = st.fixed_dictionaries(dict.fromkeys(BUILD, words))
-settings = st.dictionaries(st.sampled_from(["top_p", "seed", "stop", "prompt"]), st.integers(0, 3) | words)
+settings = st.dictionaries(
+    st.sampled_from(["top_p", "seed", "stop", "prompt"]), st.integers(0, 3) | words
+)
 
 
 def fingerprint(deployment, params, **beside):
     params = Arm(config_id="a", dataset_id="d", params=params).params
     parts = {
-        "deployment": recorded_deployment_part(RECORD, Deployment(id="d", **deployment), params, {}),
+        "deployment": recorded_deployment_part(
+            RECORD, Deployment(id="d", **deployment), params, {}
+        ),
         "settings": settings_part(params, {}),
     }
     return sealed(parts | beside), facts_of(parts, params)
 
 
 @given(deployments, settings, deployments, settings, st.sampled_from(BUILD))
-def test_the_hash_moves_and_a_result_is_stale_exactly_when_a_fact_moved(build, params, other, new, key):
+def test_the_hash_moves_and_a_result_is_stale_exactly_when_a_fact_moved(
+    build, params, other, new, key
+):
     rebuilt = build | {key: other[key]}
     (was, recorded), (now, current) = fingerprint(build, params), fingerprint(rebuilt, new)
 
@@ -48,7 +63,9 @@ def test_the_hash_moves_and_a_result_is_stale_exactly_when_a_fact_moved(build, p
     assert (was["hash"] != now["hash"]) == bool(why_stale(recorded, current))
 
 
-@given(deployments, settings, st.dictionaries(st.sampled_from(sorted(LABEL_KEYS)), st.integers(0, 9)))
+@given(
+    deployments, settings, st.dictionaries(st.sampled_from(sorted(LABEL_KEYS)), st.integers(0, 9))
+)
 def test_labels_keys_addresses_order_spelling_and_the_runner_move_no_hash(build, params, labels):
     retyped = {k: float(v) if isinstance(v, int) else v for k, v in reversed(params.items())}
     retyped |= labels | {"api_key_env": "KEY", "base_url": "http://tunnel/v1"}

@@ -33,7 +33,9 @@ RECORD = """\
 
 def test_values_that_yaml_would_change_stay_as_they_were_typed(workspace):
     workspace.write("data/models/small.yml", RECORD + "    settings: {reasoning_effort: off}\n")
-    arm = workspace.write("a.yaml", "config_id: 007\ndataset_id: no\nparams: {top_p: 1e-3, model: 3.10}")
+    arm = workspace.write(
+        "a.yaml", "config_id: 007\ndataset_id: no\nparams: {top_p: 1e-3, model: 3.10}"
+    )
 
     record, arm = load_record(workspace.project, "small"), read_arm(workspace.project, arm)
 
@@ -74,7 +76,9 @@ def test_an_edit_that_would_break_the_record_writes_nothing(workspace):
 
 def test_an_edit_inside_a_shared_anchor_changes_only_the_part_that_was_meant(tmp_path):
     path = tmp_path / "file.yaml"
-    path.write_text("first:\n  base: &base\n    a: 1\n  b: 1\nsecond:\n  <<: *base\n  b: 2\n  c: *base\n")
+    path.write_text(
+        "first:\n  base: &base\n    a: 1\n  b: 1\nsecond:\n  <<: *base\n  b: 2\n  c: *base\n"
+    )
 
     edit_yaml(path, lambda doc: doc["second"].update(a=5, d=6))
 

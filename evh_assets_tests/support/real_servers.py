@@ -100,7 +100,9 @@ def ollama(folder, context=1024):
         "OLLAMA_NO_CLOUD": "1",
         "OLLAMA_NOPRUNE": "1",
     }
-    with running([models / "bin/ollama", "serve"], folder / "log", f"http://{host}/api/version", env):
+    with running(
+        [models / "bin/ollama", "serve"], folder / "log", f"http://{host}/api/version", env
+    ):
         yield Ollama(f"http://{host}")
 
 
@@ -122,6 +124,16 @@ def litellm(folder, config):
     env = {f"LITELLM_LOCAL_{name}": "True" for name in bundled.split()}
     env["LITELLM_TELEMETRY_DISABLED"] = "true"
     env["OLLAMA_API_BASE"] = config["model_list"][0]["litellm_params"]["api_base"]
-    command = [installed("EVH_TEST_LITELLM"), "--config", file, "--host", "127.0.0.1", "--port", port]
-    with running(command, folder / "litellm.log", f"http://127.0.0.1:{port}/health/liveliness", env):
+    command = [
+        installed("EVH_TEST_LITELLM"),
+        "--config",
+        file,
+        "--host",
+        "127.0.0.1",
+        "--port",
+        port,
+    ]
+    with running(
+        command, folder / "litellm.log", f"http://127.0.0.1:{port}/health/liveliness", env
+    ):
         yield f"http://127.0.0.1:{port}/v1"

@@ -1,14 +1,11 @@
-from pathlib import Path
 from typing import Any
 
 import click
 
-from evh_assets.cli.options import param_option, parsed_pairs
+from evh_assets.cli.options import EXISTING_FILE, param_option, parsed_pairs
 from evh_assets.cli.shell import Report, evh_command
 from evh_assets.domain.values import present
 from evh_assets.store.project import Project
-
-_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
 @evh_command("arm-add")
@@ -16,10 +13,10 @@ _FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 @click.option("--model", multiple=True, metavar="ID[@D]", help="A record, or one deployment of it.")
 @click.option("--deployment", multiple=True, metavar="D", help="Default: all that each model has.")
 @click.option("--prompt", multiple=True, help="Text with {input}, or any other {column}.")
-@click.option("--prompt-file", multiple=True, type=_FILE, help="A prompt kept in a file.")
+@click.option("--prompt-file", multiple=True, type=EXISTING_FILE, help="A prompt kept in a file.")
 @click.option("--system", help="A system prompt.")
 @click.option("--scorer", help="A built-in, or a .py file. Default: exact, or the adapter's own.")
-@click.option("--adapter", type=_FILE, help="A Python file that answers each item.")
+@click.option("--adapter", type=EXISTING_FILE, help="A Python file that answers each item.")
 @click.option("--max-tokens", type=click.IntRange(1), help="The reply cap.")
 @param_option
 @click.option("--id", "config_id", help="The arm's id or, for several, how each one's starts.")

@@ -1,12 +1,11 @@
 import sys
-from collections import Counter
 from typing import TYPE_CHECKING
 
 import click
 
 from evh_assets.cli.options import selection_options
+from evh_assets.cli.outcomes import outcome_text, tally_text
 from evh_assets.cli.progress import progress_bar
-from evh_assets.cli.runs import headline
 from evh_assets.cli.shell import Report, evh_command
 from evh_assets.cli.text import one_line, table
 from evh_assets.domain.changes import listed
@@ -17,14 +16,20 @@ from evh_assets.store.project import Project
 if TYPE_CHECKING:
     from evh_assets.actions.refresh import PlannedStep, RefreshPlan
     from evh_assets.actions.selection import Selection
-    from evh_assets.actions.steps import Outcome
 
 
 @evh_command("refresh")
 @click.option("--dry-run", is_flag=True, help="Show the plan, and do nothing.")
 @click.option("--yes", is_flag=True, help="Confirm the plan, with what it costs on hosted models.")
+@click.option(
+    "--rescore-only",
+    is_flag=True,
+    help="Call no model. You vouch that a change to your adapter touched only its scorer.",
+)
 @selection_options
-def command(project: Project, dry_run: bool, yes: bool, selection: "Selection") -> Report:
+def command(
+    project: Project, dry_run: bool, yes: bool, rescore_only: bool, selection: "Selection"
+) -> Report:
     """Do exactly what is stale or missing.
 
     Unless the plan is confirmed, hosted models are called only within the project's budget.
@@ -32,7 +37,7 @@ def command(project: Project, dry_run: bool, yes: bool, selection: "Selection") 
     from evh_assets.actions.refresh import plan_refresh, refresh
     from evh_assets.actions.steps import Launch, Step
 
-    plan = plan_refresh(project, selection)
+    plan = plan_refresh(project, selection, rescore_only=rescore_only)
     broken = 2 if plan.problems else 0
     if dry_run or not plan.steps:
         return Report(vars(plan) | {"outcomes": []}, lambda: _plan_text(plan), broken)
@@ -43,16 +48,20 @@ def command(project: Project, dry_run: bool, yes: bool, selection: "Selection") 
             return Report(vars(plan) | {"outcomes": []}, lambda: "Nothing was done.", 3)
     shown = {Step(step.kind, step.id) for step in plan.steps}
     with progress_bar() as on_progress:
+
+        def launch_of(step: Step) -> Launch | None:
+            if rescore_only and step not in shown:
+                return None
+            return Launch(yes and step in shown, rescore_only=rescore_only, on_progress=on_progress)
+
         outcomes = refresh(
             project,
             selection,
-            lambda step: Launch(confirmed=yes and step in shown, on_progress=on_progress),
-            lambda outcome: print(redacted(_outcome_text(outcome))),
+            launch_of,
+            lambda outcome: print(redacted(outcome_text(outcome))),
         )
-    counts = Counter(outcome.state for outcome in outcomes)
-    summary = ", ".join(f"{counts[state]} {state}" for state in ("done", "skipped", "failed"))
     exit_code = max([broken, *(outcome.exit_code for outcome in outcomes)])
-    return Report(vars(plan) | {"outcomes": outcomes}, lambda: summary, exit_code)
+    return Report(vars(plan) | {"outcomes": outcomes}, lambda: tally_text(outcomes), exit_code)
 
 
 def _plan_text(plan: "RefreshPlan") -> str:
@@ -76,6 +85,8 @@ def _plan_text(plan: "RefreshPlan") -> str:
 
 
 def _why(step: "PlannedStep") -> str:
+    if step.estimate.rescores:
+        return f"{listed(step.reasons)} (scored again, with no model call)"
     return listed(step.reasons) or (
         "missing" if step.state == "missing" else "nothing ran last time"
     )
@@ -89,19 +100,3 @@ def _cost(steps: "list[PlannedStep]") -> str:
     return (
         f"{'at least ' if len(known) < len(paid) else ''}{usd(sum(known))}" if known else "unknown"
     )
-
-
-def _outcome_text(outcome: "Outcome") -> str:
-    result = outcome.state + (f": {outcome.detail}" if outcome.detail else "")
-    if outcome.state == "done":
-        result = (
-            outcome.check.verdict
-            if outcome.check
-            else headline(outcome.run)
-            if outcome.run
-            else result
-        )
-    lines = [f"{outcome.kind} {outcome.id}: {result}"]
-    for flag in outcome.check.flags if outcome.check else ():
-        lines += [f"  ! {flag}", *([f"      to resolve: {flag.fix}"] if flag.fix else [])]
-    return "\n".join(map(one_line, lines))

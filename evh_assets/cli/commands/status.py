@@ -44,7 +44,9 @@ def _text(status: "Status") -> str:
 def _state(asset: "AssetStatus", status: "Status") -> str:
     marks = {
         "CHECK": asset.verdict == "CHECK",
-        "unverified": asset.state != "missing" and not asset.verified,
+        f"unverified ({asset.unverified_because})".removesuffix(" (no build recorded)"): asset.state
+        != "missing"
+        and not asset.verified,
         "unreachable": asset.deployment in status.unreachable,
         "archived": asset.archived,
         "no arm": asset.external,
