@@ -3,26 +3,14 @@
 import asyncio
 
 from evh_assets.actions.session import Session
-from evh_assets.domain.changes import Change, listed
+from evh_assets.domain.changes import listed
 from evh_assets.domain.errors import EvhError, Refused, Unfinished
 from evh_assets.domain.observation import Observation
-from evh_assets.domain.staleness import same_fact
-from evh_assets.domain.values import Doc, flattened
+from evh_assets.domain.staleness import live_changes
 from evh_assets.store.journal import Journal
 
 CHECK_EVERY_S = 2.0
 _TRIES_AT_THE_END = 4
-_FIELDS = {key: f"weights.{key}" for key in ("digest", "revision", "file_hash", "quantization")}
-
-
-def live_changes(was: Doc, now: Doc) -> list[Change]:
-    """Between two live builds. What only one of them tells is no change."""
-    was, now = flattened(was), flattened(now)
-    changes = (
-        Change("deployment", _FIELDS.get(key, key), was[key], now[key])
-        for key in sorted(was.keys() & now.keys())
-    )
-    return [change for change in changes if not same_fact(change.field, change.was, change.now)]
 
 
 class BuildWatch:

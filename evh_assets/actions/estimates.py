@@ -35,7 +35,7 @@ def arm_estimate(snapshot: Snapshot, plan: ArmPlan, kind: str = "run") -> Estima
         (n_items, plan.concurrency) if kind == "run" else (min(n_items + 1, _SMOKE_CALLS), 1)
     )
     share = calls / basis
-    seconds = seconds * share / at_once + projected.get("load_s", 0)
+    seconds = float(seconds or 0) * share / at_once + (projected.get("load_s") or 0)
     return Estimate(may_cost(snapshot, plan), seconds, usd and usd * share, worst and worst * share)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from evh_assets.store.arm_folders import remember_arm_folders
 from evh_assets.store.code import PACKAGE
+from evh_assets.store.files import write_text
 from evh_assets.store.project import Project
 
 # A wheel carries copies of these files; a checkout has them at its root.
@@ -34,6 +35,8 @@ def init_project(project: Project, *, example: bool) -> Initialised:
     for path in written:
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copyfile(copies[path], path)
+    # The project may have a .gitignore of its own, which is never changed.
+    write_text(project.root / ".dagster" / ".gitignore", "*\n")
     ignore_file = project.root / ".gitignore"
     if ignore_file.exists():
         kept.append(ignore_file)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Collection
 
+from evh_assets.actions.queues import is_in_reach
 from evh_assets.actions.selection import EVERYTHING, Selection
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.adapters.machine import hardware, installed
@@ -34,11 +35,13 @@ def observe_all(
     unreachable: dict[str, str] = {}
 
     async def observe(key: str, record: Record, deployment: Deployment) -> None:
+        if not is_in_reach(deployment):
+            return
         address = _address(snapshot, key, deployment)
         known = was_observed(project, record, deployment)
         if deployment.in_process:
             # Its libraries are those of the machine that runs it, which a reviewer's is not.
-            if known and not deployment.queue:
+            if known:
                 build = (last_observed(project, record, deployment) or {}) | _here(deployment)
                 note_observed(project, record, deployment, build)
         elif address and (not unasked or (known and not is_hosted(address, deployment))):

@@ -4,10 +4,10 @@ import asyncio
 import json
 from dataclasses import dataclass, field
 
-from evh_assets.actions.build_watch import live_changes
 from evh_assets.actions.plan import ArmPlan, plan_arm
 from evh_assets.actions.prober import Prober
 from evh_assets.actions.probes import probe_llm, reasoning_settings
+from evh_assets.actions.queues import must_be_in_reach
 from evh_assets.actions.smoke import try_arm
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.adapters.machine import hardware
@@ -22,7 +22,7 @@ from evh_assets.domain.item import CallFailed
 from evh_assets.domain.record import Deployment, Record, deployment_key
 from evh_assets.domain.route import route_flags
 from evh_assets.domain.secrets import redacted, without_secrets
-from evh_assets.domain.staleness import build_changes
+from evh_assets.domain.staleness import build_changes, live_changes
 from evh_assets.domain.values import Doc, present, timestamp
 from evh_assets.servers.connection import connected
 from evh_assets.store.arms import find_arm, read_arm
@@ -65,6 +65,7 @@ def onboard(
         fix = "`evh model-add URL` adds a served one, and --config ARM an in-process one"
         raise EvhError(f"model '{model_id}' has no deployment: {fix}")
     deployment = record.deployment(deployment_id)
+    must_be_in_reach(deployment)
     address = endpoint_address(deployment)
     if record.kind == "llm" and address and not config:
         found = asyncio.run(_probed(project, record, deployment, address))

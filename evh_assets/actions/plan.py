@@ -119,7 +119,14 @@ class ArmPlan:
         }
 
     def facts(self, build: Doc | None = None) -> Facts:
-        return facts_of(self.parts(build or {}, {}, {}), self.params)
+        """Shared: do not change them."""
+        if build and self.deployment and self.deployment.seen_as(build) != self.deployment:
+            return facts_of(self.parts(build, {}, {}), self.params)
+        return self._recorded_facts
+
+    @functools.cached_property
+    def _recorded_facts(self) -> Facts:
+        return facts_of(self.parts({}, {}, {}), self.params)
 
     def problem(self, text: str, *location: str) -> BadFile:
         return _problem(self.path, text, *location)

@@ -15,7 +15,7 @@ _MOST_TRIES = 4
 
 
 class Prober:
-    """An answer that is not the model's own raises `CallFailed`; any other failure, `Unfinished`."""
+    """An answer that is not the model's own raises `CallFailed`; a failure, `Unfinished`."""
 
     def __init__(self, server: Server) -> None:
         self.server = server

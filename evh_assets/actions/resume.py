@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from evh_assets.actions.build_watch import live_changes
 from evh_assets.actions.call_loop import CallLoop
 from evh_assets.actions.plan import ArmPlan
 from evh_assets.actions.session import Session, items_of
@@ -10,7 +9,7 @@ from evh_assets.adapters.module_scorer import scored
 from evh_assets.domain.changes import Change, listed
 from evh_assets.domain.errors import EvhError, Refused
 from evh_assets.domain.facts import facts_of
-from evh_assets.domain.staleness import why_stale
+from evh_assets.domain.staleness import live_changes, why_stale
 from evh_assets.domain.tally import SCORE_ERROR, without_scores
 from evh_assets.domain.values import Doc, flattened
 from evh_assets.store.files import read_json

@@ -1,6 +1,5 @@
 """An arm made ready to answer items: adapter loaded, server reached, live build known."""
 
-import itertools
 from collections.abc import AsyncIterator, Iterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field
@@ -9,8 +8,9 @@ from pathlib import Path
 from types import ModuleType
 
 from evh_assets.actions.plan import FILE_PARAMS, ArmPlan, prompt_text
+from evh_assets.actions.queues import must_be_in_reach
 from evh_assets.adapters.answerer import Answerer
-from evh_assets.adapters.chat import ChatAnswerer
+from evh_assets.adapters.chat import EVH_DEFAULTS, ChatAnswerer
 from evh_assets.adapters.in_process import BUILTINS
 from evh_assets.adapters.instrument import CHAT
 from evh_assets.adapters.loading import load_user_module
@@ -31,13 +31,11 @@ from evh_assets.domain.staleness import behaviour_alarm, build_changes
 from evh_assets.domain.values import Doc, present
 from evh_assets.servers.connection import connected
 from evh_assets.servers.server import Server
-from evh_assets.store.datasets import read_items
+from evh_assets.store.datasets import column_names, read_items
 from evh_assets.store.evh_datasets import check_references
 from evh_assets.store.observations import note_observed
 
 _HOOK_BUILD = ("revision", "file_hash", "precision", "device")
-_EVH_CHAT_DEFAULTS = {"prompt": "Summarise:", "max_tokens": 600}
-_ROWS_THAT_NAME_COLUMNS = 200
 
 
 @dataclass
@@ -153,6 +151,7 @@ def scorer_of(plan: ArmPlan, adapter: ModuleType | None = None) -> Scorer:
 async def opened(plan: ArmPlan) -> AsyncIterator[Session]:
     """Nothing is paid for here, unless a user's `warmup` does so."""
     check_runnable(plan)
+    must_be_in_reach(plan.deployment)
     async with AsyncExitStack() as stack:
         adapter = plan.instrument.adapter
         if adapter == CHAT:
@@ -207,7 +206,7 @@ def _builtin(provider: str) -> ModuleType:
 
 def chat_params(plan: ArmPlan) -> Doc:
     """The params of the built-in chat adapter, with each prompt file read."""
-    params = ({} if plan.instrument.scorer else _EVH_CHAT_DEFAULTS) | plan.call_params
+    params = ({} if plan.instrument.scorer else EVH_DEFAULTS) | plan.call_params
     for key, file_key in (("prompt", "prompt_file"), ("system", "system_file")):
         if file_key in plan.files:
             if plan.params.get(key):
@@ -219,8 +218,7 @@ def chat_params(plan: ArmPlan) -> Doc:
 
 
 def _chat_answerer(plan: ArmPlan, server: Server) -> ChatAnswerer:
-    first = itertools.islice(items_of(plan), _ROWS_THAT_NAME_COLUMNS)
-    columns, params = {name: None for item in first for name in item.columns}, chat_params(plan)
+    columns, params = column_names(plan.project, plan.arm.dataset_id), chat_params(plan)
     try:
         return ChatAnswerer(server, params, columns)
     except EvhError as error:

@@ -9,11 +9,11 @@ from evh_assets.domain.errors import BadFile
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key
 from evh_assets.domain.run import RunSummary
 from evh_assets.domain.settings import ProjectSettings
-from evh_assets.store.arms import arm_id, arm_paths, find_arm, same_id
+from evh_assets.store.arms import arm_id, arm_paths, find_arm, new_arm_path, same_id
 from evh_assets.store.project import Project
 from evh_assets.store.records import load_record, read_record, record_paths
 from evh_assets.store.runs import complete_runs
-from evh_assets.store.settings import read_settings
+from evh_assets.store.settings import read_settings, settings_path
 from evh_assets.store.smokes import read_loose_smoke
 
 
@@ -48,9 +48,14 @@ class Snapshot:
     @cached_property
     def arms(self) -> dict[str, ArmPlan]:
         arms: dict[str, ArmPlan] = {}
+        if settings_path(self.project).is_file():
+            _ = self.settings  # which names arm folders, so its problem is the arms' too
+        records = self.records
         for path in arm_paths(self.project):
             try:
-                plan = plan_file(self.project, path, self._record)
+                plan = plan_file(
+                    self.project, path, lambda name: records.get(name) or self._record(name)
+                )
                 if plan.id in arms:
                     raise same_id(self.project, plan.id, arms[plan.id].path, path)
                 arms[plan.id] = plan
@@ -61,7 +66,12 @@ class Snapshot:
     def arm(self, config_id: str) -> ArmPlan:
         """Reads no other arm's file, unless they are read already."""
         known = self.arms.get(config_id) if "arms" in vars(self) else None
-        return known or plan_file(self.project, find_arm(self.project, config_id), self._record)
+        if known:
+            return known
+        path = new_arm_path(self.project, config_id)
+        if not path.is_file() or arm_id(self.project, path) != config_id:
+            path = find_arm(self.project, config_id)
+        return plan_file(self.project, path, self._record)
 
     @cached_property
     def retired(self) -> set[str | None]:
@@ -71,7 +81,11 @@ class Snapshot:
 
     @cached_property
     def settings(self) -> ProjectSettings:
-        return read_settings(self.project)
+        try:
+            return read_settings(self.project)
+        except BadFile as problem:
+            self.problems.append(problem)
+            return ProjectSettings.model_validate({})
 
     @cached_property
     def runs(self) -> list[RunSummary]:
@@ -116,4 +130,4 @@ class Snapshot:
         return {alias: record for record in self.records.values() for alias in record.aliases}
 
     def _record(self, model_id: str) -> Record:
-        return self.records.get(model_id) or load_record(self.project, model_id)
+        return load_record(self.project, model_id)

@@ -83,12 +83,16 @@ def status_of(snapshot: Snapshot, selection: Selection = EVERYTHING) -> Status:
     return Status(assets, {}, [str(problem) for problem in snapshot.problems], notices(snapshot))
 
 
-def notices(snapshot: Snapshot) -> list[str]:
-    told = []
+def migration_notices(snapshot: Snapshot) -> list[str]:
     old = sum(run.version == VERSION - 1 for run in snapshot.runs)
     if old or (snapshot.project.data / "models.yaml").exists():
         found = f"{counted(old, 'run')} with a v4 fingerprint" if old else "an old models.yaml"
-        told.append(f"This project has {found}: `evh fingerprint-migrate` brings it up to date.")
+        return [f"This project has {found}: `evh fingerprint-migrate` brings it up to date."]
+    return []
+
+
+def notices(snapshot: Snapshot) -> list[str]:
+    told = migration_notices(snapshot)
     unwatched = [
         key
         for key, (_, deployment) in snapshot.deployments.items()

@@ -9,6 +9,7 @@ from evh_assets.actions.call_loop import OnProgress
 from evh_assets.actions.estimates import Estimate, arm_estimate, may_cost
 from evh_assets.actions.onboard import onboard
 from evh_assets.actions.plan import ArmPlan
+from evh_assets.actions.queues import OutOfReach
 from evh_assets.actions.rescore import rescore
 from evh_assets.actions.reuse import rescore_smoke, reusable_run
 from evh_assets.actions.run import RunOptions, RunResult, run_arm
@@ -74,8 +75,10 @@ def take_step(project: Project, step: Step, launch: Launch) -> Outcome:
                 return _done(
                     Snapshot(project), step, launch, purse
                 )  # as the files are after the wait
-    except NotPaidFor as error:
+    except (NotPaidFor, OutOfReach) as error:
         return replace(outcome, state="skipped", detail=str(error), exit_code=error.exit_code)
+    except OSError as error:
+        return replace(outcome, state="failed", detail=redacted(str(error)), exit_code=3)
     except EvhError as error:
         return replace(
             outcome, state="failed", detail=redacted(str(error)), exit_code=error.exit_code

@@ -8,6 +8,7 @@ from evh_assets.domain.values import Doc
 from evh_assets.servers.chat import Chat
 from evh_assets.servers.server import Server
 
+EVH_DEFAULTS: Doc = {"prompt": "Summarise:", "max_tokens": 600}  # of an arm that names no scorer
 _TEMPLATE_TOKENS = 64  # what a server's chat template may add to a prompt
 
 

@@ -20,6 +20,7 @@ def load_user_module(project: Project, path: Path, *needs: str) -> ModuleType:
     """Run the file as it is now: the code that answers must be the code that was hashed."""
     source = read_text(path)
     _forget_local_modules(project, path)
+    _offer_the_contract()
     folders = [str(folder) for folder in import_folders(project, path)]
     # Only its own folder may stand ahead of installed packages, as for any script.
     sys.path[:] = dict.fromkeys([folders[0], *sys.path, *folders[1:]])
@@ -34,6 +35,15 @@ def load_user_module(project: Project, path: Path, *needs: str) -> ModuleType:
         if not callable(getattr(module, name, None)):
             raise BadFile(path, f"defines no function `{name}`: add it")
     return module
+
+
+def _offer_the_contract() -> None:
+    """Adapters written for evh import it by its old name."""
+    from evh_assets.adapters import contract
+
+    package = ModuleType("evaluation_harness")
+    vars(package).update(__path__=[], adapter=contract)
+    sys.modules.update({package.__name__: package, f"{package.__name__}.adapter": contract})
 
 
 def _forget_local_modules(project: Project, path: Path) -> None:

@@ -28,6 +28,10 @@ yes_option = click.option("--yes", is_flag=True, help="Pay for hosted models bey
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
 
+def port_option(default: int) -> Callable[[Command], Command]:
+    return click.option("--port", type=click.IntRange(0, 65535), default=default, show_default=True)
+
+
 def column_options(function: Command) -> Command:
     """The columns of a file of items, which reach the function as `columns`."""
 

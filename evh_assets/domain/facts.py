@@ -23,7 +23,7 @@ HARNESS_NAME = "evh-assets"
 # Params that choose a deployment's form. Unlike a fact nobody knew, an absent one is a choice.
 ASKED_OF_DEPLOYMENT = ("revision", "device", "precision", "provider_routing")
 _DATA_FIELDS = ("dataset_id", "items_sha256", "n_items", "reference_tier", "references_sha256")
-_NEVER_COMPARED = ("declared", "source", "weights.revision_source", "weights.revision_asked")
+_NEVER_COMPARED = ("declared_error", "source", "weights.revision_source", "weights.revision_asked")
 
 
 def facts_of(parts: Mapping[str, Any], params: Params) -> Facts:
@@ -71,13 +71,19 @@ def measured_by(instrument: Doc) -> str:
 
 
 def _deployment_facts(part: Doc) -> Doc:
+    facts = flat_deployment(part | {"declared": None})
+    if part.get("source") == "record":
+        facts["record"] = facts.pop("id", None)
+    return facts
+
+
+def flat_deployment(part: Doc) -> Doc:
+    """What a deployment part knows, each fact in one spelling."""
     facts = {
         field: value
         for field, value in flattened(part).items()
-        if value not in (None, {}) and not field.startswith(_NEVER_COMPARED)
+        if value is not None and value != {} and field not in _NEVER_COMPARED
     }
-    if part.get("source") == "record":
-        facts["record"] = facts.pop("id", None)
     for field in ("weights.digest", "weights.file_hash"):
         if field in facts:
             facts[field] = plain_digest(str(facts[field]))

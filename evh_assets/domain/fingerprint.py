@@ -78,13 +78,24 @@ def sealed(parts: Mapping[str, Any], *, derived: bool = False) -> Doc:
     }
 
 
+def unsound_hashes(stored: Mapping[str, Any]) -> list[str]:
+    if stored.get("version") != VERSION:
+        return []
+    again = sealed(stored, derived=stored.get("hash") is None)
+    return [
+        key
+        for key in (*(f"{part}_sha256" for part in PARTS), "hash")
+        if stored.get(key) != again[key]
+    ]
+
+
 def settings_part(params: Params, hook: Hook) -> Doc:
     settings = {key: value for key, value in params.items() if key not in _NOT_SETTINGS}
     declared = {key: value for key, value in hook.items() if key in ASKED_KEYS}
     return settings | {"declared": declared} if declared else settings
 
 
-def arm_part(config_id: str, params: Params) -> Doc:
+def arm_part(config_id: str | None, params: Params) -> Doc:
     labels = {key: value for key, value in params.items() if key in LABEL_KEYS}
     return {"config_id": config_id, "labels": labels or None}
 

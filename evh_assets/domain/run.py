@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from evh_assets.domain.facts import Facts, facts_of, states_a_build
-from evh_assets.domain.fingerprint import PARTS, VERSION
+from evh_assets.domain.fingerprint import PARTS, VERSION, unsound_hashes
 from evh_assets.domain.record import PINS
 from evh_assets.domain.values import Doc
 
@@ -33,6 +33,8 @@ class RunSummary:
     addressing: Doc  # the params that say which model was asked, and where
     version: int | None  # of its fingerprint
     hashes: dict[str, str | None]  # `hash`, and each part's own by the part's name
+    unsound: list[str]  # the hashes that do not recompute
+    deployment: str | None  # its id in the fingerprint
     facts: Facts
     verified: bool  # it states a build, and the live deployment bore that out
 
@@ -74,6 +76,8 @@ def summary_fields(metrics: Doc) -> Doc:
         "version": fingerprint.get("version"),
         "hashes": {"hash": fingerprint.get("hash")}
         | {part: fingerprint.get(f"{part}_sha256") for part in PARTS},
+        "unsound": unsound_hashes(fingerprint),
+        "deployment": (fingerprint.get("deployment") or {}).get("id"),
         "facts": facts,
         "verified": _is_verified(facts, fingerprint, metrics.get("observed")),
     }

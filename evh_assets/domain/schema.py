@@ -1,5 +1,8 @@
 """The base of every file's schema."""
 
+import functools
+from typing import get_args
+
 from pydantic import BaseModel, ConfigDict
 
 
@@ -8,3 +11,19 @@ class FileModel(BaseModel):
 
     # Schemas are built on first use, since most commands read few kinds of file.
     model_config = ConfigDict(extra="allow", defer_build=True, protected_namespaces=())
+
+
+@functools.cache
+def inner_models(model: type[BaseModel]) -> dict[str, type[BaseModel] | None]:
+    """Each key that a file may have at this level, with the model of what it holds, if any."""
+    return {
+        field.alias or name: next(
+            (
+                kind
+                for kind in (field.annotation, *get_args(field.annotation))
+                if isinstance(kind, type) and issubclass(kind, BaseModel)
+            ),
+            None,
+        )
+        for name, field in model.model_fields.items()
+    }

@@ -13,7 +13,11 @@ class ProjectSettings(FileModel):
     daily_budget_usd: float = Field(
         0, ge=0, description="What launches of many may spend on hosted models in a UTC day."
     )
-    resmoke_cron: str = Field("0 6 * * *", description="When hosted deployments are re-smoked.")
+    resmoke_cron: str = Field(
+        "0 6 * * *",
+        pattern=r"^(@(hourly|daily|weekly|monthly)|\S+( +\S+){4})$",
+        description="When hosted deployments are re-smoked.",
+    )
     behaviour_overdue_days: float = Field(
         7, gt=0, description="After this long with no good check, a hosted result is unverified."
     )

@@ -13,8 +13,8 @@ _SHORTENED = ("weights.digest", "weights.file_hash", "weights.revision")
 _SHORTEST_HASH = 6
 _ANY_CASE = ("server.name", "weights.quantization", "weights.precision")
 # A record's deployment and one derived from params give these two different meanings.
-_BY_SOURCE = ("id", "provider", "in_process", "hosted.", "server.url", "where.machine")
-_HISTORY_FIELDS = {
+BY_SOURCE = ("id", "provider", "in_process", "hosted.", "server.url", "where.machine")
+_BUILD_FIELDS = {
     "digest": "weights.digest",
     "revision": "weights.revision",
     "file_hash": "weights.file_hash",
@@ -58,10 +58,21 @@ def builds_since(record: Record, deployment: Deployment, moment: str) -> list[Ch
             first.setdefault(entry.what.removeprefix(prefix), entry.was)
     changes = []
     for key, was in first.items():
-        field, now = _HISTORY_FIELDS.get(key, key), getattr(deployment, key, None)
+        field, now = _BUILD_FIELDS.get(key, key), getattr(deployment, key, None)
         if key in Deployment.model_fields and not same_fact(field, was, now):
             changes.append(Change("deployment", field, was, now))
     return changes
+
+
+def build_fields(build: Doc) -> Doc:
+    """A live build under the field names of a fingerprint."""
+    return {_BUILD_FIELDS.get(key, key): value for key, value in flattened(build).items()}
+
+
+def live_changes(was: Doc, now: Doc) -> list[Change]:
+    """Between two live builds. What only one of them tells is no change."""
+    was, now = build_fields(was), build_fields(now)
+    return list(_differing("deployment", was, now, sorted(was.keys() & now.keys())))
 
 
 def same_fact(field: str, was: Any, now: Any) -> bool:
@@ -89,7 +100,7 @@ def _differing(part: str, was: Doc, now: Doc, fields: Iterable[str]) -> Iterator
 def _deployment_changes(was: Doc, now: Doc, by_evh: bool) -> Iterator[Change]:
     known = {field for field in was.keys() & now.keys() if not field.startswith("params.")}
     if ("record" in was) != ("record" in now):
-        known = {field for field in known if not field.startswith(_BY_SOURCE)}
+        known = {field for field in known if not field.startswith(BY_SOURCE)}
         if not by_evh:
             known.add("record")
     elif "record" in now:

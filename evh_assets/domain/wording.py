@@ -25,3 +25,12 @@ def duration(seconds: float | None) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def score(value: float | None) -> str:
+    return "none" if value is None else f"{value:.4f}"
+
+
+def interval(bounds: tuple[float, float] | None, *, signed: bool = False) -> str:
+    sign = "+" if signed else ""
+    return " to ".join(f"{bound:{sign}.3f}" for bound in bounds) if bounds else "unknown"

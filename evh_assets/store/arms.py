@@ -20,7 +20,12 @@ ARM_TEXT = (
 def arm_paths(project: Project) -> list[Path]:
     folders = [project.data / "configs"]
     if settings_path(project).is_file():
-        folders += [project.root / folder for folder in read_settings(project).arm_folders]
+        with suppress(BadFile):  # a snapshot reports it, and the other arms still work
+            folders += [project.root / folder for folder in read_settings(project).arm_folders]
+    return configs_in(folders)
+
+
+def configs_in(folders: list[Path]) -> list[Path]:
     found = {path for folder in folders for path in folder.resolve().rglob("[!.]*")}
     return sorted((path for path in found if path.suffix.lower() in YAML_SUFFIXES), key=str)
 

@@ -69,7 +69,7 @@ def _files(name: str, folders: list[Path]) -> Iterator[Path]:
     if level:
         folders = [folders[0].joinpath(*[".."] * (level - 1)).resolve()]
     words = name.lstrip(".").split(".")
-    if words[0] == PACKAGE.name:
+    if words[0] in (PACKAGE.name, "evaluation_harness"):
         return
     for folder in folders:
         for word in words:

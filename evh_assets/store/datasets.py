@@ -1,6 +1,7 @@
 """Datasets: one JSONL file each, or evh 0.6's file for each item."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -14,6 +15,7 @@ from evh_assets.store.cache import cache
 from evh_assets.store.project import Project, file_name
 from evh_assets.store.tables import json_lines, text_of
 
+_ROWS_THAT_NAME_COLUMNS = 200
 _encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
@@ -29,6 +31,12 @@ def dataset_ids(project: Project) -> list[str]:
 def read_items(project: Project, dataset_id: str) -> Iterator[Item]:
     path = dataset_path(project, dataset_id)
     return _items(path) if path.is_file() else evh_datasets.read_items(project, dataset_id)
+
+
+def column_names(project: Project, dataset_id: str) -> list[str]:
+    """The other columns, which a prompt may name."""
+    first = itertools.islice(read_items(project, dataset_id), _ROWS_THAT_NAME_COLUMNS)
+    return list({name: None for item in first for name in item.columns})
 
 
 def data_part(project: Project, dataset_id: str) -> Doc | None:

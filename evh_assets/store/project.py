@@ -47,6 +47,10 @@ class Project:
     def runs(self) -> Path:
         return self.root / (os.environ.get("EVAL_RUNS_DIR") or self.data / "runs")
 
+    def variables(self) -> dict[str, str]:
+        """What makes another process find this project."""
+        return {"EVAL_HOME": str(self.root), "EVAL_DATA_DIR": str(self.data)}
+
     def local(self, name: str) -> Path:
         """A folder under `data/` for what is true of this checkout alone; git ignores it."""
         folder = self.data / f".{name}"

@@ -20,6 +20,10 @@ Model = TypeVar("Model", bound=BaseModel)
 DEEPEST_NESTING = 64
 MOST_VALUES = 500_000  # with every alias written out
 EXPONENT = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)[eE][-+]?\d+$")  # `1e-3`, which YAML 1.1 misses
+_PAST_THE_LIMIT = (
+    f"it is past the limit of {DEEPEST_NESTING} levels or {MOST_VALUES:,} values, "
+    "aliases included: flatten or split it"
+)
 _TAG = "tag:yaml.org,2002:"
 
 
@@ -71,7 +75,8 @@ def parse_yaml(text: str, path: Path, text_fields: Collection[str] = ()) -> Doc:
         doc = loader.construct_document(root)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else None
-        raise BadFile(path, f"cannot be read as YAML: {error.problem}", line) from error
+        problem = _PAST_THE_LIMIT if "nesting" in str(error.problem) else error.problem
+        raise BadFile(path, f"cannot be read as YAML: {problem}", line) from error
     except (yaml.YAMLError, ValueError, KeyError) as error:
         raise BadFile(path, f"cannot be read as YAML: {error}") from error
     if not isinstance(doc, dict):
@@ -97,12 +102,8 @@ def _check_size(text: str) -> None:
         elif isinstance(event, yaml.ScalarEvent) and event.anchor:
             anchored[event.anchor] = len(event.value) // 64
         if len(opened) > DEEPEST_NESTING or values > MOST_VALUES:
-            problem = (
-                f"it is past the limit of {DEEPEST_NESTING} levels or {MOST_VALUES:,} values, "
-                "aliases included: flatten or split it"
-            )
             mark: Any = event.start_mark
-            raise yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+            raise yaml.MarkedYAMLError(problem=_PAST_THE_LIMIT, problem_mark=mark)
 
 
 def _keep_as_text(node: yaml.Node, keys: Sequence[str]) -> None:

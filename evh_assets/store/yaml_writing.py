@@ -3,7 +3,7 @@
 A load and dump, even a round-trip one, would fold long lines anew all over the file.
 """
 
-import copy
+import json
 import re
 from collections.abc import Callable, Collection, Iterator
 from itertools import accumulate
@@ -37,11 +37,11 @@ def edit_yaml(path: Path, change: Callable[[Doc], None], text_fields: Collection
     """Apply `change` to the file's content, and say whether anything changed. Hold a lock."""
     text = read_text(path).removesuffix("\n") + "\n"
     old = parse_yaml(text, path, text_fields)
-    new = copy.deepcopy(old)
+    new = json.loads(json.dumps(old))  # a copy in which no two keys share a value
     change(new)
     if new == old:
         return False
-    root = yaml.compose(text, yaml.CSafeLoader)
+    root = yaml.compose(_Source(text).without_aliases(), yaml.CSafeLoader)
     if root and _edits_in_place(root, old, new):
         splices = list(_Source(text).splices(root, old, new))
         for start, end, lines in reversed(splices):
@@ -72,6 +72,14 @@ class _Source:
     def __init__(self, text: str) -> None:
         self._text = text
         self._line_starts = [0, *accumulate(map(len, _LINE.findall(text)))]
+
+    def without_aliases(self) -> str:
+        """An alias's node has its anchor's place, so each becomes a plain word of its length."""
+        letters = list(self._text)
+        for token in yaml.scan(self._text, yaml.CSafeLoader) if "*" in self._text else ():
+            if isinstance(token, yaml.AliasToken):
+                letters[self._start(token)] = "x"
+        return "".join(letters)
 
     def splices(self, node: yaml.Node, old: Any, new: Any) -> Iterator[Splice]:
         """In the order of the text."""
@@ -110,7 +118,7 @@ class _Source:
     def _replaced(self, first: yaml.Node, last: yaml.Node, value: Any) -> Splice:
         return self._start(first), self._end(last), _indented(value, first.start_mark.column)
 
-    def _start(self, node: yaml.Node) -> int:
+    def _start(self, node: Any) -> int:
         return int(self._line_starts[node.start_mark.line] + node.start_mark.column)
 
     def _end(self, node: yaml.Node) -> int:

@@ -1,4 +1,4 @@
-"""A stand-in for faults, and for services out of reach. `test_fakes.py` holds it to real replies."""
+"""A stand-in for faults and for services out of reach. `test_replies.py` holds it to real ones."""
 
 import json
 import re
