@@ -32,6 +32,10 @@ async def rounds_of(address, seed, cache):
         chat = Chat(server, params | {"extra_body": {"cache_prompt": cache}})
 
         async def ask_round():
+            if server.name == "ollama" and not cache:  # it has no switch, but unloading empties it
+                unload = {"model": address.model, "keep_alive": 0}
+                await server.http.ask(f"{server.http.origin}/api/generate", unload)
+                await asyncio.sleep(0.2)
             return [behaviour.sample_of(await chat.ask(probe)) for probe in behaviour.probes(seed)]
 
         rounds = [await ask_round() for _ in range(ROUNDS + 1)]

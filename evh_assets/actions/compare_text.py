@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from evh_assets.actions.compare import Comparison
 from evh_assets.domain.changes import brief
 from evh_assets.domain.markup import markdown_block, markdown_table, markdown_text
-from evh_assets.domain.wording import counted, duration, interval, score, usd
+from evh_assets.domain.wording import counted, interval, milliseconds, score, usd
 
 FLIPS_SHOWN = 10
 
@@ -32,7 +32,7 @@ def sentences(found: Comparison) -> Iterator[str]:
         yield f"Of {counted(test.n, 'item')}: {test.better:,} better, {test.worse:,} worse{differ}"
     elif found.metric and "data" not in found.moved:
         yield f"{found.metric} {score(was.score)} → {score(now.score)}"
-    latencies = (duration(side.latency_ms and side.latency_ms / 1000) for side in (was, now))
+    latencies = (milliseconds(side.latency_ms) for side in (was, now))
     warning = f" (mind: {found.speed_warning})" if found.speed_warning else ""
     yield f"Latency {' → '.join(latencies)}{warning}"
     yield f"Cost {usd(was.cost_usd)} → {usd(now.cost_usd)}"

@@ -30,7 +30,7 @@ def arm_estimate(snapshot: Snapshot, plan: ArmPlan, kind: str = "run") -> Estima
         seconds, usd, worst = run.scores["latency_ms"] / 1000 * basis, run.cost_usd, None
     else:
         return Estimate(may_cost(snapshot, plan))
-    n_items = (plan.data or {}).get("n_items", basis)
+    n_items = plan.data["n_items"] if plan.data else basis
     calls, at_once = (
         (n_items, plan.concurrency) if kind == "run" else (min(n_items + 1, _SMOKE_CALLS), 1)
     )

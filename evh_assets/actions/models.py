@@ -13,6 +13,7 @@ from evh_assets.domain.address import address_of, is_hosted, is_hosted_deploymen
 from evh_assets.domain.changes import Change
 from evh_assets.domain.facts import deployment_facts
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key
+from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.staleness import behaviour_alarm, builds_since, same_fact, why_stale
 from evh_assets.domain.values import Doc
 from evh_assets.store.observations import last_observed
@@ -93,7 +94,7 @@ def models(snapshot: Snapshot, ranked: Iterable[Result] | None = None) -> list[M
             ]
             common |= {
                 "weights": record.weights,
-                "settings": record.settings,
+                "settings": without_secrets(record.settings),
                 "deployments": places,
             }
             hosted = sorted({place.hosting for place in places} or hosting[name])

@@ -5,6 +5,7 @@ import os
 from evh_assets.domain.errors import Unfinished
 from evh_assets.domain.record import Deployment
 
+BROKER_VARIABLE = "EVH_BROKER_URL"  # with it set, Dagster hands its steps to workers
 QUEUES_VARIABLE = "EVH_QUEUES"  # the queues that this machine serves, with commas between
 WORKER_VARIABLE = "EVH_WORKER"  # set by `evh worker`
 

@@ -13,7 +13,7 @@ from evh_assets.domain.errors import BadFile, EvhError
 from evh_assets.domain.run import RunSummary
 from evh_assets.domain.statistics import Interval, Paired, mean_interval
 from evh_assets.domain.values import Doc, present
-from evh_assets.domain.wording import duration, interval, score, usd
+from evh_assets.domain.wording import interval, milliseconds, score, usd
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ def readable(found: Sequence[Result]) -> tuple[list[str], list[list[str]]]:
                 "cut off": _count(r.cut_off),
                 "empty": _count(r.no_answer),
                 "cost": usd(r.cost_usd),
-                "latency": duration(r.latency_ms and r.latency_ms / 1000),
+                "latency": milliseconds(r.latency_ms),
                 "deployment": r.deployment or "none",
                 "state": r.standing,
             }

@@ -20,6 +20,12 @@ from evh_assets.domain.secrets import redacted
 from evh_assets.store.cache import save_caches
 from evh_assets.store.project import Project
 
+data_dir_option = click.option(
+    "--data-dir",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="The data folder. Default: the nearest data/ upward.",
+)
+
 
 @dataclass(frozen=True)
 class Report:
@@ -52,9 +58,7 @@ def evh_command(
 
 
 def common_options(function: Callable[..., None]) -> Callable[..., None]:
-    folder = click.Path(file_okay=False, path_type=Path)
-    about = "The data folder. Default: the nearest data/ upward."
-    function = click.option("--data-dir", type=folder, help=about)(function)
+    function = data_dir_option(function)
     return click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")(
         function
     )

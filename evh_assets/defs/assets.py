@@ -21,7 +21,8 @@ _CHECKS = {
 def assets_of(project: Project, nodes: Iterable[Node]) -> list[dg.AssetsDefinition | dg.AssetSpec]:
     assets: list[dg.AssetsDefinition | dg.AssetSpec] = []
     for (is_executable, _), together in itertools.groupby(nodes, lambda n: (n.is_executable, n.id)):
-        assets += [_executable(project, list(together))] if is_executable else map(_spec, together)
+        group = list(together)
+        assets += [_executable(project, group)] if is_executable else map(_spec, group)
     return assets
 
 

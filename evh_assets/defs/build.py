@@ -6,6 +6,7 @@ from pathlib import Path
 
 import dagster as dg
 
+from evh_assets.actions.queues import BROKER_VARIABLE
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.defs import jobs, sensors
 from evh_assets.defs.assets import assets_of
@@ -13,8 +14,6 @@ from evh_assets.defs.graph import nodes_of
 from evh_assets.domain.errors import missing_extra
 from evh_assets.store.cache import save_caches
 from evh_assets.store.project import Project
-
-BROKER_VARIABLE = "EVH_BROKER_URL"
 
 
 def evh_definitions(data_dir: str | Path | None = None) -> dg.Definitions:
@@ -57,5 +56,4 @@ def executor() -> dg.ExecutorDefinition:
     except ImportError:
         raise missing_extra("scale", f"{BROKER_VARIABLE} is set, and that") from None
     from_environment = {"env": BROKER_VARIABLE}  # so that its password reaches no run's config
-    chosen = celery_executor.configured({"broker": from_environment, "backend": from_environment})
-    return chosen
+    return celery_executor.configured({"broker": from_environment, "backend": from_environment})

@@ -17,8 +17,8 @@ from evh_assets.store.datasets import dataset_ids
 
 _DESCRIPTIONS: dict[Kind, str] = {
     "record": "The model {}, and the settings that every arm of it inherits.",
-    "deployment": "{}: one build of the model, at one place. When it moves, its results turn stale.",
-    "onboarding": "Whether {} serves the build in its record, and how it reasons, formats and repeats.",
+    "deployment": "{}: one build of the model, at one place. If it moves, results turn stale.",
+    "onboarding": "Whether {} serves the build in its record, and how it answers a few probes.",
     "dataset": "The items of {}, and their right answers.",
     "leaderboard": "Each arm's newest score on {}.",
     "arm": "How {} asks its model: the prompt, the settings, the adapter and the scorer.",

@@ -1,5 +1,6 @@
 """Making new files appear without a restart."""
 
+import itertools
 import threading
 from contextlib import suppress
 
@@ -23,7 +24,7 @@ def reload_definitions() -> None:
 
 
 def _reload(words: list[str]) -> None:
-    options = dict(zip(words, words[1:], strict=False))
+    options = dict(itertools.pairwise(words))
     port = options.get("--port") or options.get("-p")
     socket = None if port else options.get("--socket") or options.get("-s")
     try:

@@ -53,6 +53,7 @@ class HistoryEntry(FileModel):
     was: Any = Field(None, alias="from")
     to: Any = None
     why: str | None = None
+    smokes: dict[str, str] | None = Field(None, description="Each arm's smoke, just before.")
 
     def is_after(self, moment: str) -> bool:
         """An entry that has only a date is not known to follow anything on that day."""

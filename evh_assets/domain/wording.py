@@ -16,11 +16,17 @@ def usd(amount: float | None) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "unknown"
+    if 0 < seconds < 0.01:
+        return f"{seconds * 1000:.2g} ms"
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"
     if seconds < 120:
         return f"{seconds:.1f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def milliseconds(value: float | None) -> str:
+    return duration(value and value / 1000)
 
 
 def counted(number: int, noun: str) -> str:

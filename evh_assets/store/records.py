@@ -86,6 +86,9 @@ def section(doc: Doc, key: str) -> Doc:
 
 
 def add_history(doc: Doc, entry: Doc) -> None:
+    """A record keeps only each arm's latest smoke, so a change notes those that came before it."""
+    if "to" in entry and (smokes := doc.get("smokes")):
+        entry = entry | {"smokes": {arm: f"{b['status']} {b['at']}" for arm, b in smokes.items()}}
     doc["history"] = [*(doc.get("history") or []), entry]
 
 

@@ -1,0 +1,1 @@
+"""Scale-out on Celery, Redis and Postgres. It needs the `scale` extra."""
