@@ -52,3 +52,31 @@ def sums(workspace, server):
     workspace.record(laptop=server.url)
     workspace.arm()
     return workspace
+
+
+@pytest.fixture
+def dagster(workspace):
+    import dagster as dg
+
+    from evh_assets_tests.support.dagster import InProcess
+
+    with dg.instance_for_test({"telemetry": {"enabled": False}}) as instance:
+        yield InProcess(workspace, instance)
+
+
+@pytest.fixture
+def gateway():
+    with FakeServer("openrouter") as started:
+        yield started
+
+
+@pytest.fixture
+def hosted(workspace, gateway):
+    """The arm `sums_big`, on `big@openrouter` with its route pinned, with nothing done yet."""
+    workspace.dataset()
+    workspace.evh(
+        "model-add", gateway.url, "--provider", "openrouter", "--id", "big", "--route", "coreweave"
+    )
+    workspace.evh("model-accept", "big", "where it ran", "--why", "it is hosted")
+    workspace.arm("sums_big", on="big@openrouter")
+    return workspace

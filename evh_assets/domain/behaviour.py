@@ -8,7 +8,9 @@ import itertools
 import random
 import statistics
 from collections.abc import Awaitable, Callable, Sequence
-from typing import Literal, TypedDict
+from typing import Literal
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12
 
 from evh_assets.domain.item import Answer
 

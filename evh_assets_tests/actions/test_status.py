@@ -6,15 +6,9 @@ import pytest
 
 from evh_assets.adapters import instrument
 from evh_assets_tests.support.fake_server import FakeServer
-from evh_assets_tests.support.project import SUMS_ADAPTER
+from evh_assets_tests.support.project import OTHER_DIGEST, SUMS_ADAPTER, results_of
 
 RECORD, ARM = "data/models/small.yaml", "data/configs/a.yaml"
-OTHER_DIGEST = "9f2c01ab" * 8
-
-
-def results_of(*arms):
-    return {f"{kind} {arm}" for arm in arms for kind in ("smoke", "run", "fingerprint")}
-
 
 ON_LAPTOP = {"onboarding small@laptop"} | results_of("a", "coded")
 

@@ -28,6 +28,11 @@ SUMS_ADAPTER = """
     def score(output, reference):
         return {"accuracy": float(output == reference)}
 """
+OTHER_DIGEST = "9f2c01ab" * 8
+
+
+def results_of(*arms):
+    return {f"{kind} {arm}" for arm in arms for kind in ("smoke", "run", "fingerprint")}
 
 
 def shared(*parts):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import secrets
 import shutil
 import signal
 import socket
@@ -14,6 +15,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+GATEWAY_KEY = f"sk-{secrets.token_hex(32)}"
 _direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
@@ -122,7 +124,7 @@ def litellm(folder, config):
     file.write_text(yaml.safe_dump(config))
     bundled = "MODEL_COST_MAP ANTHROPIC_BETA_HEADERS AUTOROUTER_PRESETS BLOG_POSTS POLICY_TEMPLATES"
     env = {f"LITELLM_LOCAL_{name}": "True" for name in bundled.split()}
-    env["LITELLM_TELEMETRY_DISABLED"] = "true"
+    env |= {"LITELLM_TELEMETRY_DISABLED": "true", "LITELLM_MASTER_KEY": GATEWAY_KEY}
     env["OLLAMA_API_BASE"] = config["model_list"][0]["litellm_params"]["api_base"]
     command = [
         installed("EVH_TEST_LITELLM"),
