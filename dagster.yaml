@@ -2,6 +2,8 @@
 # All that it stores is a cache of data/: delete .dagster/, and no result is lost.
 telemetry:
   enabled: false
+nux: # the sign-up box
+  enabled: false
 storage:
   sqlite:
     base_dir: .dagster/storage

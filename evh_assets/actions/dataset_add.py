@@ -1,6 +1,5 @@
 """Importing a file of items as a dataset."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import TextIO
 
 from evh_assets.domain.errors import BadFile, EvhError
 from evh_assets.domain.item import Item
+from evh_assets.domain.prompt import column_name
 from evh_assets.domain.values import Doc
 from evh_assets.store.datasets import data_part, dataset_path, item_line, part_of
 from evh_assets.store.files import lock, replacing
@@ -68,11 +68,11 @@ def _copied(items: Iterable[Item], draft: TextIO) -> Iterator[Item]:
 
 
 def _items(file: Path, columns: Columns) -> Iterator[Item]:
-    wanted = {role: _plain(getattr(columns, role) or role) for role in _ROLES}
+    wanted = {role: column_name(getattr(columns, role) or role) for role in _ROLES}
     needed = [role for role in _ROLES if role == "input" or getattr(columns, role)]
 
     def is_header(cells: Sequence[str]) -> bool:
-        return wanted["input"] in map(_plain, cells)
+        return wanted["input"] in map(column_name, cells)
 
     layouts: dict[tuple[str, ...], tuple[list[str], dict[str, str]]] = {}
     for number, (line, row) in enumerate(read_table(file, is_header), 1):
@@ -100,13 +100,9 @@ def _items(file: Path, columns: Columns) -> Iterator[Item]:
 
 def _layout(row: Doc, wanted: dict[str, str]) -> tuple[list[str], dict[str, str]]:
     """The row's key for each role, and the name under which each other column is kept."""
-    keys = {_plain(key): key for key in row}
+    keys = {column_name(key): key for key in row}
     chosen = [keys.get(wanted[role], "\0") for role in _ROLES]
     others = {key: name for name, key in keys.items() if key not in chosen}
     return chosen, {
         key: f"{name}_column" if name in _ROLES else name for key, name in others.items()
     }
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.strip()).casefold()

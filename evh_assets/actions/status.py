@@ -203,6 +203,7 @@ def _facts_of_evh_onboarding(block: CheckBlock, record: Record) -> Facts:
     """evh kept the digest that it found, and the reasoning settings that it probed with."""
     digest, chosen = block.report.get("digest_found"), block.report.get("chosen")
     facts: Facts = {"deployment": {"weights.digest": plain_digest(str(digest))} if digest else {}}
+    facts["instrument"] = {"harness": "evh"}
     if isinstance(chosen, dict) and isinstance(chosen.get("settings"), dict):
         unprobed = {k: v for k, v in record.settings.items() if not k.startswith("reasoning")}
         facts["settings"] = present(unprobed | chosen["settings"])

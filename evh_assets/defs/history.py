@@ -16,18 +16,17 @@ _PAGE = 1000
 
 def load_history(instance: dg.DagsterInstance, snapshot: Snapshot) -> int:
     """All but each arm's newest run, which a catch-up adds after it. Gives how many were new."""
-    earlier: dict[str, list[RunSummary]] = defaultdict(list)
+    by_arm: dict[str, list[RunSummary]] = defaultdict(list)
     for run in snapshot.runs:
-        if run is not snapshot.newest_run(run.config_id):
-            earlier[run.config_id].append(run)
+        by_arm[run.config_id].append(run)
     loaded = 0
-    for config_id, runs in earlier.items():
+    for config_id, every in by_arm.items():
+        runs = [run for run in every if run is not snapshot.newest_run(config_id)]
         keys = key_of("run", config_id), key_of("fingerprint", config_id)
         stamps, by_dagster = _logged(instance, keys[0])
-        if all(run_stamp(run) in stamps for run in runs):
-            continue
-        if stamps and not by_dagster:  # the sensor's imports would stand ahead of older runs
-            instance.wipe_assets(keys)
+        # What the sensor imported would stand ahead of older runs, or show one twice.
+        if stamps and not by_dagster and stamps != set(map(run_stamp, every)):
+            instance.wipe_assets(list(keys))
             stamps = set()
         for run in (run for run in runs if run_stamp(run) not in stamps):
             # The run's own event goes last, since that is what marks it as loaded.

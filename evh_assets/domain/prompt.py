@@ -11,10 +11,15 @@ from evh_assets.domain.item import Item
 _BRACED = re.compile(r"(\\[A-Za-z]+)?(?:\{\{ ?([^{}\n\"]+?) ?\}\}|\{([^{}\n\"]+)\})")
 
 
+def column_name(typed: str) -> str:
+    """One spelling, so that `First Name` and `first_name` are one column."""
+    return re.sub(r"[\s_-]+", "_", typed.strip()).casefold()
+
+
 class Prompt:
     def __init__(self, text: str, columns: Collection[str], *, appends_input: bool) -> None:
         """`columns` are the dataset's other columns, which the prompt may name in any case."""
-        known = {name.casefold(): name for name in ("id", *columns, "input")}
+        known = {column_name(name): name for name in ("id", *columns, "input")}
         self._texts: list[str] = [""]
         self._columns: list[str] = []
         position = 0
@@ -23,9 +28,9 @@ class Prompt:
             name = doubled or single
             self._texts[-1] += text[position : found.start()]
             position = found.end()
-            if name.casefold() in known and (not command or command in (r"\n", r"\t")):
+            if column_name(name) in known and (not command or command in (r"\n", r"\t")):
                 self._texts[-1] += command or ""
-                self._columns.append(known[name.casefold()])
+                self._columns.append(known[column_name(name)])
                 self._texts.append("")
             elif command or not name.isidentifier():
                 self._texts[-1] += found[0]

@@ -1,6 +1,8 @@
 # The instance of a team: put this in DAGSTER_HOME, at the same path on every machine.
 telemetry:
   enabled: false
+nux: # the sign-up box
+  enabled: false
 storage:
   postgres:
     postgres_url:
