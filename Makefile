@@ -32,6 +32,15 @@ lint: install
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
 
+# PEERS takes about 2 GB, so keep it outside the checkout. ONLY picks parts: make bench ONLY=peers
+PEERS ?= $(HOME)/.cache/evh-assets-peers
+bench: install
+	$(BIN)/python -m benchmarks.run --peers $(PEERS) $(ONLY)
+
+docs: install
+	$(BIN)/evh schemas --out schemas
+	$(BIN)/python -m scripts.command_reference > docs/commands.md
+
 lock:
 	uv pip compile pyproject.toml --extra onnx --extra parquet --extra scale --extra dev \
 		--universal --python-version 3.11 --no-header --no-annotate --quiet -o requirements.txt

@@ -29,7 +29,7 @@ class Change:
 def brief(value: Any) -> str:
     """A value on one short line, with a hash cut to its first eight digits."""
     if value is None:
-        return "(none)"
+        return "(unset)"
     if isinstance(value, str) and _LONG_HASH.fullmatch(value):
         return value[:8]
     plain = isinstance(value, str) and value.isprintable()

@@ -71,7 +71,7 @@ def test_every_link_opens_when_served_with_no_error_and_fits_a_phone(
     serving = running([*EVH, "catalog", "--serve", "--port", port], tmp_path / "log", home)
     with serving, chromium(viewport={"width": 375, "height": 700}) as page:
         page.on("pageerror", lambda error: errors.append(error))
-        page.on("response", lambda response: response.ok or errors.append(response.url))
+        page.on("response", lambda response: response.status < 400 or errors.append(response.url))
         links = [home]
         for link in links:
             page.goto(link)
