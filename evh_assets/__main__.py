@@ -1,3 +1,4 @@
-from evh_assets.cli.main import main
+from evh_assets.cli.main import run_as_a_process
 
-main(prog_name="evh")
+if __name__ == "__main__":
+    run_as_a_process()

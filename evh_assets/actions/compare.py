@@ -1,5 +1,6 @@
 """Comparing two runs: what moved, and whether it matters."""
 
+import functools
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,7 +13,7 @@ from evh_assets.domain.statistics import Paired, paired
 from evh_assets.domain.values import Doc, section_of
 from evh_assets.store.files import read_json
 from evh_assets.store.project import Project
-from evh_assets.store.runs import METRICS, find_run, read_rows, read_summary
+from evh_assets.store.runs import METRICS, find_run, read_rows, read_summary, written_state
 
 _RUNNER_FIELDS = ("label", "platform", "processor", "cpu_count", "python")
 
@@ -153,6 +154,11 @@ def _pair(
 
 
 def _values(folder: Path, metric: str) -> dict[str, tuple[float, str | None]]:
+    return _read_values(folder, metric, written_state(folder))
+
+
+@functools.lru_cache(maxsize=4)  # a catalog compares each run with the one before, and the next
+def _read_values(folder: Path, metric: str, state: object) -> dict[str, tuple[float, str | None]]:
     return {
         str(row["item_id"]): (row[metric], row.get("output"))
         for row in read_rows(folder)

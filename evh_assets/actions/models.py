@@ -16,7 +16,6 @@ from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_
 from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.staleness import behaviour_alarm, builds_since, same_fact, why_stale
 from evh_assets.domain.values import Doc
-from evh_assets.store.observations import last_observed
 
 Status = Literal["vetted", "onboarded", "check", "none"]
 
@@ -163,7 +162,7 @@ def _build_changes(
     ]
     changes = [] if candidates else [Change("deployment", "record", made_on.get("record"), None)]
     for deployment in candidates:
-        live = deployment.seen_as(last_observed(snapshot.project, record, deployment) or {})
+        live = deployment.seen_as(snapshot.observed(record, deployment))
         was = made_on if "record" in made_on else deployment_facts(record, deployment)
         changes += why_stale({"deployment": was}, {"deployment": deployment_facts(record, live)})
         changes += builds_since(record, deployment, smoke.at) + behaviour_alarm(deployment)

@@ -11,7 +11,6 @@ from evh_assets.actions.status import AssetStatus, status_of
 from evh_assets.actions.steps import Launch, Outcome, Step, StepKind, estimate, take_step
 from evh_assets.domain.changes import Change
 from evh_assets.domain.staleness import build_changes
-from evh_assets.store.observations import last_observed
 from evh_assets.store.project import Project
 
 _ORDER: tuple[StepKind, ...] = ("onboarding", "smoke", "run")
@@ -103,6 +102,4 @@ def _adopts(snapshot: Snapshot, asset: AssetStatus) -> list[Change]:
     if asset.kind != "onboarding":
         return []
     record, deployment = snapshot.deployments[asset.id]
-    return build_changes(
-        record, deployment, last_observed(snapshot.project, record, deployment) or {}
-    )
+    return build_changes(record, deployment, snapshot.observed(record, deployment))

@@ -44,5 +44,5 @@ def rows_with_items(
             "output": None,
             **{key: value for key, value in row.items() if key[:1] != "_"},
             "reasoning": row.get("_reasoning"),
-            "cut_off": any(call.get("finish_reason") == "length" for call in calls),
+            "cut_off": "length" in [call.get("finish_reason") for call in calls],
         }

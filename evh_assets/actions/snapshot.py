@@ -9,7 +9,9 @@ from evh_assets.domain.errors import BadFile
 from evh_assets.domain.record import CheckBlock, Deployment, Record, deployment_key
 from evh_assets.domain.run import RunSummary
 from evh_assets.domain.settings import ProjectSettings
+from evh_assets.domain.values import Doc
 from evh_assets.store.arms import arm_id, arm_paths, find_arm, new_arm_path, same_id
+from evh_assets.store.observations import last_observed
 from evh_assets.store.project import Project
 from evh_assets.store.records import load_record, read_record, record_paths
 from evh_assets.store.runs import complete_runs
@@ -24,6 +26,7 @@ class Snapshot:
         self.project = project
         self.problems: list[BadFile] = []
         self.broken_arms: set[str] = set()
+        self._observed: dict[str, Doc] = {}
 
     @cached_property
     def records(self) -> dict[str, Record]:
@@ -100,6 +103,13 @@ class Snapshot:
             if run.stands_for_its_arm:
                 history[run.config_id].append(run)
         return dict(history)
+
+    def observed(self, record: Record, deployment: Deployment) -> Doc:
+        """The build that this checkout last saw there, if any."""
+        key = deployment_key(record, deployment)
+        if key not in self._observed:
+            self._observed[key] = last_observed(self.project, record, deployment) or {}
+        return self._observed[key]
 
     def newest_run(self, config_id: str) -> RunSummary | None:
         return self.history.get(config_id, [None])[-1]

@@ -17,7 +17,6 @@ from evh_assets.domain.run import RunSummary
 from evh_assets.domain.staleness import behaviour_alarm, builds_since, why_stale
 from evh_assets.domain.values import Doc, present
 from evh_assets.domain.wording import counted
-from evh_assets.store.observations import last_observed
 from evh_assets.store.project import Project
 
 Kind = Literal["onboarding", "smoke", "run", "fingerprint"]
@@ -115,7 +114,7 @@ def onboarding_status(snapshot: Snapshot, record: Record, deployment: Deployment
     if block is None:
         return asset
     recorded = block.made_with or _facts_of_evh_onboarding(block, record)
-    builds: tuple[Doc, Doc] = ({}, last_observed(snapshot.project, record, deployment) or {})
+    builds: tuple[Doc, Doc] = ({}, snapshot.observed(record, deployment))
     reasons = why_stale(
         recorded, *(onboarding_facts(record, deployment.seen_as(b)) for b in builds)
     )
@@ -178,8 +177,8 @@ def _why_stale(snapshot: Snapshot, plan: ArmPlan, recorded: Facts, at: str) -> l
     """For any smoke or run of the arm, the newest or not, made at `at` on `recorded`."""
     views = [plan.facts()]
     if plan.record and plan.deployment:
-        observed = last_observed(plan.project, plan.record, plan.deployment)
-        views += [plan.facts(observed)] if observed else []
+        observed = snapshot.observed(plan.record, plan.deployment)
+        views += [live] if (live := plan.facts(observed)) is not views[0] else []
     reasons = why_stale(recorded, *views)
     if "record" not in recorded.get("deployment", {}) and (home := _home(snapshot, plan)):
         reasons += builds_since(*home, at)

@@ -1,12 +1,10 @@
 """Every file of the site, each with a stamp of what it is made from."""
 
-import functools
 import itertools
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from evh_assets.actions.compare import compare_runs
@@ -25,7 +23,7 @@ from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.values import Doc, flattened, present, sha256_of_text
 from evh_assets.store.datasets import data_part
 from evh_assets.store.files import read_json
-from evh_assets.store.runs import METRICS, PREDICTIONS, find_run, read_summary
+from evh_assets.store.runs import METRICS, find_run, read_summary, written_state
 
 _SHOWN_PARTS = ("deployment", "settings", "data", "instrument", "runner")
 
@@ -54,6 +52,7 @@ class Pages:
             name: list(rows)
             for name, rows in itertools.groupby(self._ranked, lambda r: r.dataset_id)
         }
+        self._states = {path: written_state(self._project.root / path) for path in self._runs}
         self._pairs = self._comparisons(compared)
 
     def files(self) -> Iterator[File]:
@@ -84,11 +83,13 @@ class Pages:
             by_arm[self._runs[path].config_id].append(self._runs[path])
         yield from (self._arm(arm, by_arm[arm["id"]]) for arm in arms)
         items: dict[str, File] = {}
-        for path in self._results:
-            run = self._runs[path]
-            items.setdefault(self._items_name(run), self._items(run))
+        for run in itertools.chain(*by_arm.values()):  # so that a run's rows are read once
+            if self._items_name(run) not in items:
+                items[self._items_name(run)] = self._items(run)
             yield from self._run(run)
-            yield from (self._comparison(self._runs[other], run) for other, _ in self._pairs[path])
+            yield from (
+                self._comparison(self._runs[other], run) for other, _ in self._pairs[run.path]
+            )
         yield from items.values()
 
     def _comparisons(self, asked: Iterable[tuple[str, str]]) -> dict[str, list[tuple[str, str]]]:
@@ -184,10 +185,10 @@ class Pages:
 
         yield File(
             name,
-            _stamp(self._state(run.path), values["result"], values["pairs"], values["items"]),
+            _stamp(self._states[run.path], values["result"], values["pairs"], values["items"]),
             page,
         )
-        yield File(page_name("runs", run.path, "js"), _stamp(self._state(run.path)), rows)
+        yield File(page_name("runs", run.path, "js"), _stamp(self._states[run.path]), rows)
 
     def _items_name(self, run: RunSummary) -> str:
         data = run.facts.get("data", {})
@@ -222,15 +223,8 @@ class Pages:
                 "compare", name, lines=list(sentences(found)), was=was, now=now, **values
             )
 
-        return File(name, _stamp(self._state(was.path), self._state(now.path)), page)
+        return File(name, _stamp(self._states[was.path], self._states[now.path]), page)
 
-    @functools.cache  # noqa: B019 (one instance serves one build)
-    def _state(self, path: str) -> str:
-        files = (Path(self._project.root, path, name) for name in (METRICS, PREDICTIONS, "outputs"))
-        stats = [file.stat() for file in files if file.exists()]
-        return str([(stat.st_ctime_ns, stat.st_size, stat.st_ino) for stat in stats])
-
-    @functools.cache  # noqa: B019
     def _dataset_stamp(self, dataset_id: str) -> str:
         with suppress(BadFile):
             return _stamp(

@@ -10,7 +10,6 @@ import jinja2
 
 from evh_assets.domain import wording
 from evh_assets.domain.changes import brief, listed
-from evh_assets.domain.documents import document
 from evh_assets.domain.values import sha256_of_text
 
 HERE = Path(__file__).parent
@@ -56,9 +55,7 @@ def rendered(template: str, name: str, **values: Any) -> str:
 
 def script(variable: str, value: Any) -> str:
     """Data as a script, since a page that is opened from a folder cannot fetch."""
-    return (
-        f"window.{variable} = {json.dumps(document(value), separators=(',', ':'), default=str)};\n"
-    )
+    return f"window.{variable} = {json.dumps(value, separators=(',', ':'), default=str)};\n"
 
 
 @functools.cache

@@ -1,6 +1,8 @@
 """The root command. It finds each command when it is asked for, so that start-up stays short."""
 
+import gc
 import importlib.util
+import os
 import pkgutil
 
 import click
@@ -28,3 +30,13 @@ def main() -> None:
 
     Exit codes: 0 done; 1 a finding; 2 bad usage or a bad file; 3 could not finish.
     """
+
+
+def run_as_a_process() -> None:
+    """Start-up is most of a small run, so leave out what a short process does not need."""
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")  # the search reads every package
+    gc.set_threshold(100_000)
+    try:
+        main(prog_name="evh")
+    finally:
+        gc.freeze()

@@ -20,7 +20,6 @@ from evh_assets.domain.record import CheckBlock, Deployment
 from evh_assets.domain.run import RunSummary
 from evh_assets.domain.values import Doc, present, sha256_of, whole_numbers
 from evh_assets.store.datasets import data_part
-from evh_assets.store.observations import last_observed
 
 # Dagster takes this version for "never materialized", so its edge orders and never turns stale.
 ORDER_ONLY = "INITIAL"
@@ -69,7 +68,7 @@ class States:
         if node.kind == "deployment":
             record, deployment = snapshot.deployments[node.id]
             recorded = deployment_facts(record, deployment)
-            seen = last_observed(snapshot.project, record, deployment)
+            seen = snapshot.observed(record, deployment)
             live = deployment_facts(record, deployment.seen_as(seen)) if seen else recorded
             differing = {
                 f"live {key}": now for key, now in live.items() if recorded.get(key) != now

@@ -1,5 +1,6 @@
 """Keeping credentials out of every file, hash and message."""
 
+import functools
 import os
 import re
 from typing import Any
@@ -16,6 +17,7 @@ _SECRET_QUERY = ("key", "sig", "signature", "code")
 _known: set[str] = set()
 
 
+@functools.cache
 def names_a_secret(name: str) -> bool:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).lower()
     return not words.endswith("_env") and bool(_SECRET_NAME.search(words))

@@ -11,7 +11,7 @@ from evh_assets.store.project import Project, file_name
 
 
 def _path(project: Project, record: Record, deployment: Deployment) -> Path:
-    return project.data / ".observed" / f"{file_name(deployment_key(record, deployment))}.json"
+    return project.data / f".observed/{file_name(deployment_key(record, deployment))}.json"
 
 
 def was_observed(project: Project, record: Record, deployment: Deployment) -> bool:
@@ -20,10 +20,10 @@ def was_observed(project: Project, record: Record, deployment: Deployment) -> bo
 
 def last_observed(project: Project, record: Record, deployment: Deployment) -> Doc | None:
     """The build last seen. An observation lapses when the record's own build changes."""
-    if not was_observed(project, record, deployment):
+    if not (path := _path(project, record, deployment)).exists():
         return None
     try:
-        kept = read_json(_path(project, record, deployment))
+        kept = read_json(path)
     except BadFile:
         return None  # the next live check writes it again
     holds = kept.get("record") == sha256_of(deployment_facts(record, deployment))

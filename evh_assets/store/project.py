@@ -1,5 +1,6 @@
 """Where a project's files are."""
 
+import functools
 import os
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,6 +65,7 @@ class Project:
         return Path(os.path.relpath(path, self.root)).as_posix()
 
 
+@functools.cache
 def file_name(identifier: str) -> str:
     """Any id as one safe file name. Distinct ids give distinct names."""
     name = "".join(

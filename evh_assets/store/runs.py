@@ -13,6 +13,7 @@ from evh_assets.store.files import read_json, read_text
 from evh_assets.store.project import Project
 
 METRICS, STARTED, PREDICTIONS = "metrics.json", "run.json", "predictions.jsonl"
+_decode = json.JSONDecoder().decode
 
 
 def run_folders(project: Project) -> Iterator[tuple[str, bool]]:
@@ -90,6 +91,13 @@ def find_run(project: Project, name: str) -> Path:
     raise EvhError(f"no run has the id, the folder or the arm '{name}': `evh results` lists them")
 
 
+def written_state(folder: Path) -> tuple[int, ...]:
+    """Moves whenever a run's files are written."""
+    files = [folder / name for name in (METRICS, PREDICTIONS, "outputs")]
+    stats = [file.stat() for file in files if file.exists()]
+    return tuple(value for stat in stats for value in (stat.st_ctime_ns, stat.st_size, stat.st_ino))
+
+
 def read_rows(folder: Path) -> Iterator[Doc]:
     """A run's rows, each with its `output` where that was kept. A torn last line is left out."""
     has_outputs = (folder / "outputs").is_dir()
@@ -109,7 +117,7 @@ def read_lines(path: Path) -> Iterator[Doc]:
     with path.open("rb") as lines:
         for number, line in enumerate(lines, 1):
             try:
-                row = json.loads(line)
+                row = _decode(line.decode("utf-8-sig" if number == 1 else "utf-8"))
             except (ValueError, RecursionError):
                 row = None
             if isinstance(row, dict):
