@@ -26,6 +26,7 @@ def own_environment():
         if name.startswith(_A_USERS_OWN):
             del os.environ[name]
     os.environ["EVAL_RETRY_MAX_DELAY"] = "0.002"
+    os.environ["EVH_TRACEBACK"] = "1"
     yield
     os.environ.clear()
     os.environ.update(before)

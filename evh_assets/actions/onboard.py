@@ -109,7 +109,7 @@ def _through(plan: ArmPlan) -> _Found:
     report = {
         "via_arm": plan.id,
         "deterministic": first.get("deterministic"),
-        **{key: trial.report.get(key) for key in ("ran", "spent_usd")},
+        **{key: trial.report.get(key) for key in ("ran", "pinned", "spent_usd")},
     }
     found = _Found(f"via {plan.path.stem}", trial.build, report=present(report))
     found.flags = [flag for flag in trial.flags if flag.kind not in _OF_THE_BUILD]
@@ -147,6 +147,7 @@ async def _probed(
     found.report = {
         "endpoint": without_secrets(present(endpoint)),
         "digest_found": found.build.get("digest"),
+        "pinned": "digest" in found.build,
         **found.report,
         **present({"spent_usd": prober.spent_usd, "notes": prober.notes or None}),
     }

@@ -31,7 +31,7 @@ from evh_assets.domain.secrets import without_secrets
 from evh_assets.domain.values import Doc, present, sha256_of_text, whole_numbers
 from evh_assets.store.arms import find_arm, read_arm
 from evh_assets.store.cache import cache
-from evh_assets.store.datasets import data_part
+from evh_assets.store.datasets import data_part, file_state
 from evh_assets.store.files import read_text
 from evh_assets.store.project import Project, file_name
 from evh_assets.store.records import load_record
@@ -89,7 +89,18 @@ class ArmPlan:
 
     @functools.cached_property
     def data(self) -> Doc | None:
+        _ = self._data_state
         return data_part(self.project, self.arm.dataset_id)
+
+    @functools.cached_property
+    def _data_state(self) -> object:
+        return file_state(self.project, self.arm.dataset_id)
+
+    def data_was_edited(self) -> bool:
+        """Since `data` was read. Items are streamed, so a run would not notice by itself."""
+        if self._data_state and self._data_state == file_state(self.project, self.arm.dataset_id):
+            return False
+        return self.data != data_part(self.project, self.arm.dataset_id)
 
     @functools.cached_property
     def code(self) -> Doc:

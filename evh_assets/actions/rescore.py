@@ -21,7 +21,7 @@ from evh_assets.store.files import read_json
 from evh_assets.store.git import build_of
 from evh_assets.store.journal import Journal, claim_folder, held
 from evh_assets.store.project import Project
-from evh_assets.store.runs import METRICS, STARTED, find_run, read_rows
+from evh_assets.store.runs import METRICS, STARTED, find_run, read_rows, read_summary
 
 
 def rescore_named(project: Project, name: str) -> RunResult:
@@ -53,10 +53,12 @@ def has_outputs(folder: Path) -> bool:
 def rescore(plan: ArmPlan, folder: Path) -> RunResult:
     project, source, data = plan.project, _source(plan.project, folder), check_runnable(plan)
     was = source["fingerprint"]
-    if was["data"].get("items_sha256") != data["items_sha256"]:
+    if (was.get("data") or {}).get("items_sha256") != data["items_sha256"]:
         raise Refused(f"{folder.name} answered other items than '{plan.arm.dataset_id}' has now")
     scorer, build, tally = scorer_of(plan), build_of(project), Tally()
-    instrument, made_with = _instrument(plan, was["instrument"], build)
+    instrument, made_with = _instrument(
+        plan, {"adapter": {}} | present(was.get("instrument") or {}), build
+    )
     parent = project.data / "runs-rescored" / sha256_of(plan.code)[:12] / folder.parent.name
     journal = Journal(claim_folder(parent, source["run_id"]))
     try:
@@ -83,6 +85,7 @@ def rescore(plan: ArmPlan, folder: Path) -> RunResult:
 def _source(project: Project, folder: Path) -> Doc:
     """A run's metrics or, for one that stopped only because its scorer raised, their like."""
     if (folder / METRICS).is_file():
+        read_summary(project, str(folder))  # which checks its shape
         metrics = read_json(folder / METRICS)
         if (metrics.get("fingerprint") or {}).get("version") != VERSION:
             raise EvhError(f"{folder.name} has an old fingerprint: run `evh fingerprint-migrate`")

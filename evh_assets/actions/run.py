@@ -107,6 +107,8 @@ async def _run_repeats(plan: ArmPlan, options: RunOptions, folder: Path | None) 
             folder = resumable_run(session)
         stem = options.run_id or f"{plan.id}_{timestamp().replace('-', '').replace(':', '')}"
         for index in range(1, options.repeat + 1):
+            if plan.data_was_edited():
+                raise Refused("the dataset has just been edited: run the arm again")
             run_id = f"{stem}_r{index}" if options.repeat > 1 else stem
             with held(plan.project, folder or claim_folder(plan.project.runs, run_id)) as journal:
                 run = _Run(session, journal, options, RunBudget(limit))
@@ -209,6 +211,8 @@ class _Run:
             count = counted(self._journal.set_aside_unconfirmed(), "answer")
             loop.tally.rows = self._journal.rows
             return Refused(f"{swap}; {count} since the last good check set aside", swap.changes)
+        if self._plan.data_was_edited():
+            return Refused("the dataset was edited during the run")
         if loop.stopped_by:
             return loop.stopped_by
         if loop.failed:
@@ -224,7 +228,7 @@ class _Run:
                 "They are kept, and `evh rescore` scores them once it is repaired"
             )
         if loop.tally.rows != self._data["n_items"]:
-            return Refused("the dataset was edited during the run")
+            return Refused("its rows do not match the dataset's items")
         return None
 
     def _incomplete(self, problem: EvhError, paid_usd: float | None) -> RunResult:

@@ -152,6 +152,7 @@ async def opened(plan: ArmPlan) -> AsyncIterator[Session]:
     """Nothing is paid for here, unless a user's `warmup` does so."""
     check_runnable(plan)
     must_be_in_reach(plan.deployment)
+    plan.facts()  # hashes the code and the prompts before they are loaded, which can take long
     async with AsyncExitStack() as stack:
         adapter = plan.instrument.adapter
         if adapter == CHAT:

@@ -20,6 +20,7 @@ from evh_assets.domain.errors import Unreachable
 from evh_assets.domain.facts import Facts, states_a_build
 from evh_assets.domain.flags import Check, Flag, evh_command, judged
 from evh_assets.domain.item import CallFailed, Item
+from evh_assets.domain.record import PINS
 from evh_assets.domain.route import route_flags
 from evh_assets.domain.secrets import redacted
 from evh_assets.domain.smoke_checks import (
@@ -92,14 +93,20 @@ async def _try_arm(plan: ArmPlan, count: int) -> Trial:
         reports = [one.report() for one in tried]
         reports[0] |= present({"deterministic": is_deterministic(tried[0], again)})
         costs = [one.report().get("cost_usd") for one in (*tried, again) if one and one.answer]
-        report = {
-            "ran": sum(one.answer is not None for one in tried),
-            "items": reports,
-            "calls": calls[:_MOST_CALLS_KEPT],
-            "projection": projection(warm[:count], warm, n_items, load_s),
-            "spent_usd": None if None in costs else sum(cost or 0 for cost in costs),
-            "settings": present({key: plan.params.get(key) for key in _REPORTED_SETTINGS}),
-        } | present({"notes": _unenforced(session, tried) or None})
+        report = (
+            {
+                "ran": sum(one.answer is not None for one in tried),
+                "pinned": any(
+                    after.build.get(pin) for pin in PINS
+                ),  # by the live deployment itself
+                "items": reports,
+                "calls": calls[:_MOST_CALLS_KEPT],
+                "projection": projection(warm[:count], warm, n_items, load_s),
+                "spent_usd": None if None in costs else sum(cost or 0 for cost in costs),
+                "settings": present({key: plan.params.get(key) for key in _REPORTED_SETTINGS}),
+            }
+            | present({"notes": _unenforced(session, tried) or None})
+        )
         report = json.loads(redacted(json.dumps(report)))
         flags = [replace(flag, fix=flag.fix or _fix(plan, flag)) for flag in flags]
         libraries = {} if plan.address else session.libraries()

@@ -224,7 +224,7 @@ def _of_check(
     return replace(
         asset,
         state="stale" if reasons else "fresh",
-        verified=states_a_build(on.get("deployment", {})),
+        verified=states_a_build(on.get("deployment", {})) and block.report.get("pinned", True),
         reasons=reasons,
         at=block.at,
         verdict=block.status.upper(),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from evh_assets.adapters.chat import EVH_DEFAULTS
 from evh_assets.adapters.in_process import echo
 from evh_assets.domain.address import address_of
+from evh_assets.domain.errors import EvhError
 from evh_assets.domain.item import Answer
 from evh_assets.domain.values import Doc
 from evh_assets.servers.chat import Chat
@@ -30,6 +31,8 @@ def call_system(text: str, params: Doc) -> Result:
     """evh's bundled adapter: a chat call where the params name a provider, and otherwise echo."""
     address = address_of(params, os.environ)
     if address is None:
+        if params.get("provider") not in (None, "echo"):
+            raise EvhError(f"the bundled call_system has no provider '{params['provider']}'")
         return Result(echo.call_system(text, params))
     # The run's seed is for the adapter, and evh never sent it.
     settings = EVH_DEFAULTS | params | {"seed": None}

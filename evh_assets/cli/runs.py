@@ -50,10 +50,12 @@ def run_text(run: "RunResult") -> str:
         lines.append(f"  the scorer could not read {unreadable:.1%} of the answers")
     if run.fingerprint:
         deployment = run.fingerprint["deployment"]
-        pins = (deployment["weights"][key] for key in ("digest", "revision", "file_hash"))
+        pins = (
+            (deployment.get("weights") or {}).get(key)
+            for key in ("digest", "revision", "file_hash")
+        )
         pin = next(filter(None, pins), None)
         build = f"build {brief(pin)}" if pin else "unverified: no build recorded"
-        lines.append(
-            f"  fingerprint {brief(run.fingerprint['hash'])} on {deployment['id']} ({build})"
-        )
+        sealed = brief(run.fingerprint["hash"] or "derived")
+        lines.append(f"  fingerprint {sealed} on {deployment.get('id')} ({build})")
     return "\n".join(map(one_line, [*lines, f"  {run.path}"]))

@@ -5,6 +5,7 @@ A command module imports its action inside its function, so that `evh --help` lo
 
 import functools
 import json
+import os
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -74,6 +75,13 @@ def present(act: Callable[[], Report], as_json: bool) -> None:
         report = _failure(Unfinished(f"{error.filename or 'a file'}: {error.strerror or error}"))
     except KeyboardInterrupt:
         report = _failure(Unfinished("interrupted; what was done is kept"))
+    except (click.ClickException, click.Abort):
+        raise
+    except Exception as error:  # a traceback could show a key, and helps no user
+        if os.environ.get("EVH_TRACEBACK"):
+            raise
+        hint = "`evh validate` may find a bad file, and EVH_TRACEBACK=1 shows where it happened"
+        report = _failure(Unfinished(f"unexpected {type(error).__name__}: {error}; {hint}"))
     text = json.dumps(document(report.value), default=str) if as_json else report.text()
     if text:
         click.echo(redacted(text).encode(errors="replace"))

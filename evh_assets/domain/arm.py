@@ -1,15 +1,23 @@
 """An arm: one model, asked one way, on one dataset."""
 
+import math
+import re
 from typing import Any, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from evh_assets.domain.address import ELSEWHERE
 from evh_assets.domain.record import with_effort_spelt_out
 from evh_assets.domain.schema import FileModel
 from evh_assets.domain.values import Doc, whole_numbers
 
 _POSITIVE = ("max_tokens", "call_timeout_s", "timeout_s", "batch_size", "concurrency")
 _NUMBERS = (*_POSITIVE, "temperature", "usd_per_mtok_in", "usd_per_mtok_out")
+_KINDS = (
+    (("provider", "base_url", "url", "api_key_env", "model", "machine"), (str,), "text"),
+    (("headers", "extra_body"), (dict,), "`key: value` lines"),
+    (("provider_routing",), (list, dict), "a list of hosts, such as [deepinfra]"),
+)
 
 
 class Arm(FileModel):
@@ -37,14 +45,23 @@ class Arm(FileModel):
     @field_validator("params")
     @classmethod
     def _sound_params(cls, params: Doc) -> Doc:
+        params = dict(params)
         for key in _NUMBERS:
             value = params.get(key)
             if value is None:
                 continue
-            if isinstance(value, bool) or not isinstance(value, int | float):
-                raise ValueError(f"{key} must be a number, written without quotes, not {value!r}")
+            if isinstance(value, str) and re.fullmatch(r"\d+(\.\d+)?", value):
+                value = params[key] = float(value)  # in quotes
+            if isinstance(value, bool) or not isinstance(value, int | float) or value == math.inf:
+                raise ValueError(f"{key} must be a number, such as 64 or 0.5, not {value!r}")
             if not (value > 0 if key in _POSITIVE else value >= 0):
                 raise ValueError(f"{key} cannot be {value}: give a number above 0")
+        if isinstance(params.get("provider"), str) and params["provider"].lower() in ELSEWHERE:
+            params["provider"] = params["provider"].lower()
+        for keys, kinds, what in _KINDS:
+            for key in keys:
+                if not isinstance(params.get(key), (*kinds, type(None))):
+                    raise ValueError(f"{key} must be {what}, not {params[key]!r}")
         return with_effort_spelt_out(whole_numbers(params))
 
     @model_validator(mode="after")

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from evh_assets.domain.errors import EvhError
 from evh_assets.domain.schema import FileModel
@@ -34,6 +34,26 @@ def with_effort_spelt_out(settings: Doc) -> Doc:
     return settings
 
 
+class _Projection(FileModel):
+    model_config = ConfigDict(strict=True)
+
+    items: int | None = None
+    minutes: float | None = None
+    load_s: float | None = None
+    usd: float | None = None
+    worst_usd: float | None = None
+
+
+class _Report(FileModel):
+    """What is read back from a check's report. The rest is for people."""
+
+    model_config = ConfigDict(strict=True)
+
+    projection: _Projection | None = None
+    items: list[Doc] = Field(default_factory=list)
+    spent_usd: float | None = None
+
+
 class CheckBlock(FileModel):
     """The latest onboarding of a deployment, or the latest smoke of an arm."""
 
@@ -44,6 +64,12 @@ class CheckBlock(FileModel):
     accepted: list[str] = Field(default_factory=list)
     report: Doc = Field(default_factory=dict)
     made_with: dict[str, Doc] | None = Field(None, description="The facts that it was made on.")
+
+    @field_validator("report")
+    @classmethod
+    def _readable(cls, report: Doc) -> Doc:
+        _Report.model_validate(report)
+        return report
 
 
 class HistoryEntry(FileModel):
@@ -163,6 +189,11 @@ class Record(FileModel):
     @classmethod
     def _empty_keys_are_absent(cls, doc: Any) -> Any:
         return present(doc) if isinstance(doc, dict) else doc
+
+    @field_validator("kind", "weights", mode="before")
+    @classmethod
+    def _any_case(cls, word: Any) -> Any:
+        return word.lower() if isinstance(word, str) else word
 
     @field_validator("settings")
     @classmethod

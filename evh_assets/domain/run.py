@@ -7,6 +7,7 @@ from evh_assets.domain.fingerprint import PARTS, VERSION, unsound_hashes
 from evh_assets.domain.record import PINS
 from evh_assets.domain.values import Doc
 
+_ABSURD = 1e100  # with NaN and infinity, it is no score
 _ADDRESSING = ("model", "machine", "provider", "url", "base_url")
 
 
@@ -57,7 +58,9 @@ def summary_fields(metrics: Doc) -> Doc:
     params = metrics.get("params") or {}
     facts = facts_of(fingerprint, params) if fingerprint.get("version") == VERSION else {}
     scores = {
-        key: value for key, value in metrics["scores"].items() if isinstance(value, int | float)
+        key: value
+        for key, value in metrics["scores"].items()
+        if isinstance(value, int | float) and abs(value) < _ABSURD
     }
     primary = metrics.get("primary_metric")
     return {

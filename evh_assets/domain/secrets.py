@@ -8,6 +8,16 @@ from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 HIDDEN = "[hidden]"
 _SHORTEST_SECRET = 8  # anything shorter, such as `none` or `ollama`, would blank ordinary words
+# What people give servers that want no key. Hiding one would also blank an id or an answer.
+_PLACEHOLDERS = (
+    "lm-studio",
+    "lmstudio",
+    "llama.cpp",
+    "llamacpp",
+    "anything",
+    "password",
+    "postgres",
+)
 _SECRET_NAME = re.compile(
     r"(^|_)(api_?key|secret|password|passwd|token|auth|authorization|bearer|credentials?|cookie"
     r"|(access|private|subscription|master|license)_key)(_|$)"
@@ -26,7 +36,7 @@ def names_a_secret(name: str) -> bool:
 def remember(secret: str) -> None:
     """From now on, `redacted` hides this value."""
     for form in (secret, unquote(secret), quote(secret, safe=""), *secret.split()[-1:]):
-        if len(form) >= _SHORTEST_SECRET:
+        if len(form) >= _SHORTEST_SECRET and form.lower() not in _PLACEHOLDERS:
             _known.add(form)
 
 

@@ -33,7 +33,7 @@ def mean_interval(mean: float | None, spread: Doc | None) -> Interval | None:
     if mean is None or not spread:
         return None
     n = spread["n"]
-    if spread["binary"]:
+    if spread["binary"] and 0 <= mean <= 1:
         middle = (mean + _Z**2 / (2 * n)) / (1 + _Z**2 / n)
         half = _Z * math.sqrt(mean * (1 - mean) / n + _Z**2 / (4 * n * n)) / (1 + _Z**2 / n)
         return max(0.0, middle - half), min(1.0, middle + half)

@@ -1,10 +1,12 @@
 """Arm configs, in `data/configs/` and the project's other arm folders."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
 from evh_assets.domain.arm import Arm
 from evh_assets.domain.errors import BadFile, EvhError
+from evh_assets.store.files import read_text
 from evh_assets.store.project import Project, file_name
 from evh_assets.store.records import YAML_SUFFIXES
 from evh_assets.store.settings import read_settings, settings_path
@@ -12,7 +14,14 @@ from evh_assets.store.yaml_reading import cached_yaml, validated
 
 ARM_TEXT = (
     *("config_id", "dataset_id", "model_record", "deployment", "goal", "round"),
-    *("params.model", "params.revision", "params.prompt", "params.system", "params.headers.*"),
+    *(
+        "params.model",
+        "params.machine",
+        "params.revision",
+        "params.prompt",
+        "params.system",
+        "params.headers.*",
+    ),
     *("scorer.labels", "scorer.choices", "scorer.pattern"),
 )
 
@@ -61,6 +70,9 @@ def arm_id(project: Project, path: Path) -> str:
     """The file's config id or, for a file that cannot be read, the best guess at it."""
     with suppress(BadFile):
         return read_arm(project, path).config_id
+    with suppress(BadFile):
+        if named := re.search(r"""(?m)^config_id:\s*["']?([^"'#\n]+)""", read_text(path)):
+            return named[1].strip()
     return path.stem
 
 

@@ -33,6 +33,12 @@ def read_items(project: Project, dataset_id: str) -> Iterator[Item]:
     return _items(path) if path.is_file() else evh_datasets.read_items(project, dataset_id)
 
 
+def file_state(project: Project, dataset_id: str) -> tuple[int, int] | None:
+    """Of an imported dataset's file: it moves with any edit."""
+    path = dataset_path(project, dataset_id)
+    return ((stat := path.stat()).st_ctime_ns, stat.st_size) if path.is_file() else None
+
+
 def column_names(project: Project, dataset_id: str) -> list[str]:
     """The other columns, which a prompt may name."""
     first = itertools.islice(read_items(project, dataset_id), _ROWS_THAT_NAME_COLUMNS)

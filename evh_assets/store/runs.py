@@ -11,6 +11,7 @@ from evh_assets.domain.values import Doc
 from evh_assets.store.cache import cache
 from evh_assets.store.files import read_json, read_text
 from evh_assets.store.project import Project
+from evh_assets.store.yaml_reading import validated
 
 METRICS, STARTED, PREDICTIONS = "metrics.json", "run.json", "predictions.jsonl"
 _decode = json.JSONDecoder().decode
@@ -30,15 +31,23 @@ def run_folders(project: Project) -> Iterator[tuple[str, bool]]:
             waiting += [entry.path for entry in os.scandir(folder) if entry.is_dir()]
 
 
+def read_metrics(folder: Path) -> Doc:
+    from evh_assets.domain.metrics import Metrics
+
+    metrics = read_json(folder / METRICS)
+    validated(Metrics, metrics, folder / METRICS)
+    return metrics
+
+
 def read_summary(project: Project, folder: str) -> RunSummary:
     file = f"{folder}/{METRICS}"
 
     def read() -> Doc:
         try:
-            return summary_fields(read_json(Path(file))) | {"path": project.relative(Path(folder))}
-        except KeyError as error:
-            raise BadFile(Path(file), f"{error} is missing: restore the file") from error
-        except (AttributeError, TypeError, ValueError) as error:
+            return summary_fields(read_metrics(Path(folder))) | {
+                "path": project.relative(Path(folder))
+            }
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise BadFile(Path(file), f"is not a run's metrics ({error}): restore it") from error
 
     return RunSummary(**cache(project, "runs").get(file, [file], read))

@@ -120,9 +120,10 @@ def _keep_as_text(node: yaml.Node, keys: Sequence[str]) -> None:
 
 def line_of(path: Path, location: Sequence[str | int]) -> int | None:
     """The line of the deepest key along `location` that the file has."""
-    if not path.is_file():
+    try:
+        node, line = yaml.compose(read_text(path), yaml.CSafeLoader), None
+    except (BadFile, yaml.YAMLError):  # not yet written, or JSON that is no YAML
         return None
-    node, line = yaml.compose(read_text(path), yaml.CSafeLoader), None
     for step in location:
         if isinstance(node, yaml.MappingNode):
             found = [(key, inner) for key, inner in node.value if key.value == step]

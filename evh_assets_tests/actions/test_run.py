@@ -203,6 +203,26 @@ def test_a_swap_in_mid_run_sets_the_unconfirmed_answers_aside(sums, server):
     assert len((sums.root / run["path"] / "set-aside.jsonl").read_text().splitlines()) == 5
 
 
+def test_a_dataset_that_is_edited_during_a_run_gives_no_result(sums, server):
+    path = sums.data / "datasets/sums.jsonl"
+    edited = path.read_text().replace("What", "Guess what")
+    server.alter = lambda response: path.write_text(edited)
+
+    assert "edited during the run" in sums.run("sums_small", "--repeat", 2, exits=1)["stopped"]
+    assert not list(sums.data.glob("runs/*/metrics.json"))
+
+
+def test_a_digest_that_the_server_cannot_confirm_is_unverified(sums, server):
+    server.kind = "plain"
+    sums.edit(
+        "data/models/small.yaml", lambda record: record["deployments"][0].update(digest=DIGEST)
+    )
+
+    sums.evh("refresh")
+
+    assert {asset["verified"] for asset in sums.assets().values()} == {False}
+
+
 def test_a_full_disk_keeps_what_was_written(sums, server, monkeypatch):
     write = os.write
 
