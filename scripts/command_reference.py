@@ -6,7 +6,9 @@ from evh_assets.cli.main import main
 
 
 def reference():
-    root = click.Context(main, info_name="evh", terminal_width=100, max_content_width=100)
+    root = click.Context(
+        main, info_name="evh", terminal_width=100, max_content_width=100, **main.context_settings
+    )
     sections = ["# Commands\n\n`make docs` writes this page from `evh --help`.", _fenced(root)]
     for name in main.list_commands(root):
         own = click.Context(main.get_command(root, name), root, name)
