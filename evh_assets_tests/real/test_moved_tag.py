@@ -47,7 +47,7 @@ def test_a_moved_tag_turns_exactly_its_results_stale_everywhere(workspace, serve
 
         with chromium() as page:
             page.goto(f"{ui.url}/assets/models/prod/laptop/onboarding")
-            page.get_by_role("button", name="Materialize", exact=True).click()
+            page.locator("button", has_text="Materialize").click()
             until(lambda: len(ui.runs()) == 2, "the click to launch a run")
         assert ui.finished(ui.runs()[0]["runId"]) == "SUCCESS"
         assert workspace.stale() == results_of("sums_prod_laptop")
