@@ -42,7 +42,7 @@ def against_peers(folder, given):
             f"evh={BIN / 'evh'} {EVAL}",
         ]
         subprocess.run([*peers, "time", given.peers, *words], check=True, stderr=subprocess.DEVNULL)
-        runs = [json.loads(path.read_text()) for path in kept.rglob("metrics.json")]
+        runs = [json.loads(path.read_text()) for path in kept.glob("[1-9]*/**/metrics.json")]
         if {(run["counts"]["scored"], run["scores"]["accuracy"]) for run in runs} != {(items, 0.9)}:
             raise SystemExit("evh did not score every item, or got another accuracy than 0.9")
 

@@ -9,6 +9,7 @@ from evh_assets.domain.errors import BadFile, EvhError
 from evh_assets.domain.item import Item
 from evh_assets.domain.prompt import column_name
 from evh_assets.domain.values import Doc
+from evh_assets.store.cache import cache
 from evh_assets.store.datasets import data_part, dataset_path, item_line, part_of
 from evh_assets.store.files import lock, replacing
 from evh_assets.store.project import Project, file_name
@@ -56,6 +57,7 @@ def add_dataset(
         else:
             with replacing(path) as draft:
                 part = part_of(dataset_id, _copied(_items(file, columns), draft), file)
+            cache(project, "data").offer(str(path), path, part)
     return AddedDataset(
         dataset_id, project.relative(path), part["n_items"], bool(part["references_sha256"])
     )

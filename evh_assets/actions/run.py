@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -28,6 +29,11 @@ from evh_assets.domain.wording import counted
 from evh_assets.store.git import build_of
 from evh_assets.store.journal import Journal, claim_folder, held
 from evh_assets.store.runs import read_rows
+
+if sys.platform == "win32":
+    from asyncio import new_event_loop
+else:
+    from uvloop import new_event_loop  # an eighth less time for each call
 
 _PROGRESS_EVERY_S = 0.25
 
@@ -79,7 +85,8 @@ def run_arm(plan: ArmPlan, options: RunOptions) -> list[RunResult]:
     if options.resume is not None and options.repeat > 1:
         raise EvhError("--resume takes up one run: leave out --repeat")
     named = None if options.resume is None else run_to_resume(plan, options.resume)
-    return asyncio.run(_run_repeats(plan, options, named))
+    with asyncio.Runner(loop_factory=new_event_loop) as runner:
+        return runner.run(_run_repeats(plan, options, named))
 
 
 def repeat_advice(plan: ArmPlan) -> str | None:

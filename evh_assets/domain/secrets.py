@@ -48,8 +48,8 @@ def remember_environment() -> None:
 
 
 def redacted(text: str) -> str:
-    for secret in sorted(_known, key=len, reverse=True):
-        if secret in text:
+    if found := [secret for secret in _known if secret in text]:
+        for secret in sorted(found, key=len, reverse=True):
             text = text.replace(secret, HIDDEN)
     return text
 

@@ -9,6 +9,7 @@ from evh_assets.domain.values import Doc
 
 CALL_METRICS = ("latency_ms", "tokens_in", "tokens_out", "cost_usd")
 SCORE_ERROR = "_score_error"
+_NUMBERS = (float, int, bool)
 _TOTALS = ("cost_usd", "tokens_in", "tokens_out")
 
 
@@ -43,7 +44,7 @@ class Tally:
     def add(self, row: Doc) -> None:
         self.rows += 1
         for key, value in row.items():
-            if isinstance(value, float | int) and key[:1] != "_" and math.isfinite(value):
+            if type(value) in _NUMBERS and key[:1] != "_" and math.isfinite(value):
                 self._values[key].append(value)
         self.unscored += SCORE_ERROR in row
         self.no_answer += not str(row.get("output", "-")).strip()

@@ -57,6 +57,8 @@ def section_of(doc: Mapping[str, Any], key: str) -> Doc:
 
 def number(value: Any) -> float | None:
     """A count or a cost as a server gave it; None unless it is a finite number, 0 or more."""
+    if value is None:
+        return None
     try:
         found = value if type(value) is int else float(value)
     except (TypeError, ValueError):

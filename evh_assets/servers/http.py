@@ -26,7 +26,7 @@ _CONNECT_LIMIT = timedelta(seconds=10)
 _IDENTITY_LIMIT = timedelta(seconds=15)
 _BUSY = (429, 500, 502, 503, 504)
 _TRIES, _TRIES_WHILE_LOADING = 5, 120
-_encode = json.JSONEncoder(default=str).encode
+_encode = json.JSONEncoder(default=str, check_circular=False).encode
 
 
 @dataclass(slots=True)

@@ -24,6 +24,7 @@ class FileCache:
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._name = project, f"{name}-{__version__}.json"
         self._entries: dict[str, list[Any]] = {}
+        self._just_written: dict[str, list[Any]] = {}
         self._changed = False
         with suppress(OSError, ValueError, TypeError):
             self._entries = dict(json.loads((project.data / ".cache" / self._name).read_bytes()))
@@ -33,8 +34,8 @@ class FileCache:
             stats = [os.stat(source) for source in sources]  # noqa: PTH116 (thousands of paths)
         except OSError:
             return compute()
-        state = hash(tuple((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino) for s in stats))
-        entry = self._entries.get(key)
+        state = _state(stats)
+        entry = self._just_written.pop(key, None) or self._entries.get(key)
         if entry and entry[0] == state:
             kept: T = entry[1]
             return kept
@@ -44,6 +45,10 @@ class FileCache:
             self._entries[key], self._changed = [state, value], True
         return value
 
+    def offer(self, key: str, source: Path, value: Any) -> None:
+        """Of a file that this process has just written, for the one `get` that follows."""
+        self._just_written[key] = [_state([source.stat()]), value]
+
     def save(self) -> None:
         if self._changed:
             self._changed = False
@@ -51,6 +56,10 @@ class FileCache:
                 write_text(
                     self._project.local("cache") / self._name, json.dumps(dict(self._entries))
                 )
+
+
+def _state(stats: Iterable[os.stat_result]) -> int:
+    return hash(tuple((s.st_mtime_ns, s.st_ctime_ns, s.st_size, s.st_ino) for s in stats))
 
 
 _open: dict[tuple[Project, str], FileCache] = {}

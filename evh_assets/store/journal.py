@@ -15,7 +15,7 @@ from evh_assets.store.project import Project, file_name
 from evh_assets.store.runs import METRICS, PREDICTIONS, STARTED, read_lines
 
 ERRORS, CHECKS, SET_ASIDE = "errors.jsonl", "checks.jsonl", "set-aside.jsonl"
-_encode = json.JSONEncoder(default=str).encode
+_encode = json.JSONEncoder(default=str, check_circular=False).encode
 
 
 def claim_folder(parent: Path, run_id: str) -> Path:

@@ -51,7 +51,8 @@ def test_every_form_gives_the_same_items_and_hashes(workspace, name):
     assert [
         (item.id, item.input, item.target) for item in read_items(workspace.project, "d")
     ] == ROWS
-    assert data_part(workspace.project, "d") == clean
+    offered, read_back = (data_part(workspace.project, "d") for _ in range(2))
+    assert offered == read_back == clean
 
 
 @pytest.mark.parametrize(
