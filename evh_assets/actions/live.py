@@ -16,7 +16,7 @@ from evh_assets.servers.connection import connected
 from evh_assets.store.observations import last_observed, note_observed, was_observed
 
 _AT_ONCE = 128
-_DEADLINE_S = 4
+_DEADLINE_S = 3
 
 
 def observe_all(

@@ -94,7 +94,7 @@ class _Planner:
             return
         with self._skipping(old):
             snapshot, records = Snapshot(self._project), dict[Path, Doc]()
-            doc = read_yaml(old, ["models.*.licence"])
+            doc = dict(read_yaml(old, ["models.*.licence"]))
             for alias, known in (doc.pop("models", None) or {}).items():
                 if not snapshot.aliased(alias):
                     model_id, number = model_id_of(alias), 1

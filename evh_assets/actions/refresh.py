@@ -7,7 +7,7 @@ from evh_assets.actions.estimates import Estimate
 from evh_assets.actions.live import observe_all
 from evh_assets.actions.selection import Selection
 from evh_assets.actions.snapshot import Snapshot
-from evh_assets.actions.status import AssetStatus, status_of
+from evh_assets.actions.status import AssetStatus, migration_notices, status_of
 from evh_assets.actions.steps import Launch, Outcome, Step, StepKind, estimate, take_step
 from evh_assets.domain.changes import Change
 from evh_assets.domain.staleness import build_changes
@@ -31,6 +31,7 @@ class RefreshPlan:
     steps: list[PlannedStep]
     unreachable: dict[str, str]
     problems: list[str]
+    notices: list[str]
 
 
 def plan_refresh(
@@ -55,7 +56,7 @@ def plan_refresh(
     ]
     if rescore_only:
         steps = [step for step in steps if step.estimate.rescores]
-    return RefreshPlan(steps, unreachable, status.problems)
+    return RefreshPlan(steps, unreachable, status.problems, migration_notices(snapshot))
 
 
 def refresh(

@@ -82,7 +82,7 @@ def results(
                 _with_repeats(
                     result_of(snapshot, run, (statuses or {}).get(run.config_id)),
                     run,
-                    snapshot.history[run.config_id],
+                    snapshot.history_of(run.config_id),
                 )
             )
         except BadFile as problem:

@@ -26,6 +26,7 @@ class Snapshot:
         self.project = project
         self.problems: list[BadFile] = []
         self.broken_arms: set[str] = set()
+        self._one_arm: dict[str, list[RunSummary]] = {}
         self._observed: dict[str, Doc] = {}
 
     @cached_property
@@ -112,7 +113,16 @@ class Snapshot:
         return self._observed[key]
 
     def newest_run(self, config_id: str) -> RunSummary | None:
-        return self.history.get(config_id, [None])[-1]
+        return next(reversed(self.history_of(config_id)), None)
+
+    def history_of(self, config_id: str) -> list[RunSummary]:
+        """The first arm that is asked for is read alone, which is all that one step needs."""
+        if "runs" in vars(self) or self._one_arm.keys() - {config_id}:
+            return self.history.get(config_id, [])
+        if config_id not in self._one_arm:
+            runs = complete_runs(self.project, [], config_id)
+            self._one_arm[config_id] = [run for run in runs if run.stands_for_its_arm]
+        return self._one_arm[config_id]
 
     def smoke(self, plan: ArmPlan) -> CheckBlock | None:
         """The arm's smoke, or the one from before it was pointed at another record."""

@@ -58,7 +58,7 @@ def of_run(run: RunSummary) -> Doc:
 
 def of_newest_run(snapshot: Snapshot, run: RunSummary) -> Doc:
     root, shown = snapshot.project.root, of_run(run)
-    for before in snapshot.history[run.config_id][-2:-1]:
+    for before in snapshot.history_of(run.config_id)[-2:-1]:
         with suppress(EvhError):  # such as a run that is not yet migrated
             compared = compare_runs(snapshot.project, root / before.path, root / run.path)
             shown["moved"] = ", ".join(compared.moved) or "nothing"

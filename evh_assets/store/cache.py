@@ -29,7 +29,13 @@ class FileCache:
         with suppress(OSError, ValueError, TypeError):
             self._entries = dict(json.loads((project.data / ".cache" / self._name).read_bytes()))
 
-    def get(self, key: str, sources: Iterable[Path | str], compute: Callable[[], T]) -> T:
+    def get(
+        self,
+        key: str,
+        sources: Iterable[Path | str],
+        compute: Callable[[], T],
+        may_keep: Callable[[T], bool] = lambda value: True,
+    ) -> T:
         try:
             stats = [os.stat(source) for source in sources]  # noqa: PTH116 (thousands of paths)
         except OSError:
@@ -41,7 +47,7 @@ class FileCache:
             return kept
         settled_before = time.time_ns() - _SETTLED_NS
         value = compute()
-        if all(stat.st_ctime_ns < settled_before for stat in stats):
+        if all(stat.st_ctime_ns < settled_before for stat in stats) and may_keep(value):
             self._entries[key], self._changed = [state, value], True
         return value
 

@@ -14,14 +14,20 @@ from evh_assets.store.project import Project
 from evh_assets.store.yaml_reading import validated
 
 METRICS, STARTED, PREDICTIONS = "metrics.json", "run.json", "predictions.jsonl"
+_arm_of: dict[str, str] = {}  # by folder, so that a launch of many does not read all at each step
 _decode = json.JSONDecoder().decode
 
 
-def run_folders(project: Project) -> Iterator[tuple[str, bool]]:
-    """Each run's folder, and whether the run is complete. Paths are text: there are thousands."""
+def run_folders(project: Project, config_id: str | None = None) -> Iterator[tuple[str, bool]]:
+    """Each run's folder, and whether the run is complete. Paths are text: there are thousands.
+
+    With `config_id`, the folders that this process knows to be other arms' are left out.
+    """
     waiting = [str(top) for top in {*project.data.glob("runs*"), project.runs.resolve()}]
     seen = set()
     for folder in waiting:
+        if config_id and _arm_of.get(folder, config_id) != config_id:
+            continue
         if os.path.exists(f"{folder}/{METRICS}"):  # noqa: PTH110
             yield folder, True
         elif os.path.exists(f"{folder}/{STARTED}"):  # noqa: PTH110
@@ -50,25 +56,31 @@ def read_summary(project: Project, folder: str) -> RunSummary:
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise BadFile(Path(file), f"is not a run's metrics ({error}): restore it") from error
 
-    return RunSummary(**cache(project, "runs").get(file, [file], read))
+    run = RunSummary(**cache(project, "runs").get(file, [file], read))
+    _arm_of[folder] = run.config_id
+    return run
 
 
-def complete_runs(project: Project, problems: list[BadFile]) -> list[RunSummary]:
+def complete_runs(
+    project: Project, problems: list[BadFile], config_id: str | None = None
+) -> list[RunSummary]:
     """Oldest first. A file that cannot be read is added to `problems`."""
     runs = []
-    for folder, complete in run_folders(project):
+    for folder, complete in run_folders(project, config_id):
         try:
             if complete:
                 runs.append(read_summary(project, folder))
         except BadFile as problem:
             problems.append(problem)
-    return sorted(runs, key=lambda run: run.order)
+    return sorted(
+        (run for run in runs if config_id in (None, run.config_id)), key=lambda run: run.order
+    )
 
 
 def stopped_runs(project: Project, config_id: str | None = None) -> list[tuple[Path, Doc]]:
     """The folder and `run.json` of each run that has not finished, oldest first."""
     stopped = []
-    for folder, complete in run_folders(project):
+    for folder, complete in run_folders(project, config_id):
         if not complete:
             try:
                 started = read_json(Path(folder, STARTED))

@@ -1,5 +1,6 @@
 """YAML as people type it: ids stay text, a repeated key is an error, and size is bounded."""
 
+import functools
 import re
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -51,19 +52,25 @@ def read_yaml(path: Path, text_fields: Collection[str] = ()) -> Doc:
 
 
 def cached_yaml(project: Project, path: Path, text_fields: Collection[str]) -> Doc:
-    """As `read_yaml`, but shared: do not change it. A file with a credential is never copied."""
-    fresh: list[Doc] = []
-
-    def read() -> Doc | None:
-        fresh.append(read_yaml(path, text_fields))
-        return fresh[0] if without_secrets(fresh[0]) == fresh[0] else None
-
-    kept = cache(project, "yaml").get(str(path), [path], read)
-    return fresh[0] if fresh else kept or read_yaml(path, text_fields)
+    """As `read_yaml`, from the cache. A file with a credential is never copied."""
+    return cache(project, "yaml").get(
+        str(path),
+        [path],
+        lambda: read_yaml(path, text_fields),
+        may_keep=lambda doc: without_secrets(doc) == doc,
+    )
 
 
 def parse_yaml(text: str, path: Path, text_fields: Collection[str] = ()) -> Doc:
-    """`text_fields` are dotted paths whose values stay as typed, such as `deployments.digest`."""
+    """`text_fields` are dotted paths whose values stay as typed, such as `deployments.digest`.
+
+    The result is shared: do not change it.
+    """
+    return _parsed(text, path, tuple(text_fields))
+
+
+@functools.lru_cache(maxsize=4)  # a step reads its record several times, and a large one is slow
+def _parsed(text: str, path: Path, text_fields: tuple[str, ...]) -> Doc:
     try:
         _check_size(text)
         loader = _Loader(text)

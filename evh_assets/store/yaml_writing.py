@@ -75,8 +75,10 @@ class _Source:
 
     def without_aliases(self) -> str:
         """An alias's node has its anchor's place, so each becomes a plain word of its length."""
+        if "*" not in self._text:
+            return self._text
         letters = list(self._text)
-        for token in yaml.scan(self._text, yaml.CSafeLoader) if "*" in self._text else ():
+        for token in yaml.scan(self._text, yaml.CSafeLoader):
             if isinstance(token, yaml.AliasToken):
                 letters[self._start(token)] = "x"
         return "".join(letters)

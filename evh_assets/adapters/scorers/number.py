@@ -8,6 +8,7 @@ from evh_assets.domain.errors import EvhError
 from evh_assets.domain.values import Doc, number
 
 OPTIONS = ("tolerance",)
+_LONGEST = 1000  # characters of one number
 _NUMBER = re.compile(r"-?(?:\d[\d,]*(?:\.\d+)?|(?<![\w.])\.\d+)(?:[eE][-+]?\d{1,3}\b)?")
 
 
@@ -29,5 +30,7 @@ def reader(options: Doc, items: Items) -> Mark:
 
 
 def _last(text: str) -> Decimal | None:
-    found = _NUMBER.findall(text.replace("−", "-"))
+    digit = re.search(r"\d", text[::-1])  # from the end, since a reply may hold thousands
+    end = len(text) - digit.start() if digit else 0
+    found = _NUMBER.findall(text[max(0, end - _LONGEST) : end + 1].replace("−", "-"))
     return Decimal(found[-1].replace(",", "")) if found else None

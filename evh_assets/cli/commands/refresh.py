@@ -76,6 +76,7 @@ def _plan_text(plan: "RefreshPlan") -> str:
         *(f"Adopts on {step.id}: {listed(step.adopts)}" for step in plan.steps if step.adopts),
         *(f"Unreachable: {key}: {why}" for key, why in plan.unreachable.items()),
         *(f"ERROR: {problem}" for problem in plan.problems),
+        *plan.notices,
         f"In all: time {time}, cost {_cost(plan.steps)}"
         if rows
         else "Nothing is stale or missing.",
