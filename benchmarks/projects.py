@@ -168,4 +168,4 @@ def _idle_tick(workspace):
             tick = sensor.evaluate_tick(dg.build_sensor_context(instance=instance, cursor=cursor))
             took.append(time.perf_counter() - began)
             cursor = tick.cursor
-    show(f"an idle sensor tick, with {len(tick.asset_events)} events", statistics.median(took))
+    show(f"an idle sensor tick: {tick.skip_message}", statistics.median(took))

@@ -1,5 +1,8 @@
 """Keeping Dagster's event log in step with the files, of which it is only a cache."""
 
+import itertools
+import math
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
@@ -82,7 +85,7 @@ def current(states: States, nodes: Iterable[Node]) -> list[Current]:
     return found
 
 
-def behind(instance: dg.DagsterInstance, now: list[Current]) -> list[Current]:
+def _behind(instance: dg.DagsterInstance, now: list[Current]) -> list[Current]:
     """What Dagster does not show as it is. A result whose file is gone is wiped here."""
     latest: dict[dg.AssetKey, dg.EventLogEntry | None] = {}
     for start in range(0, len(now), _KEYS_AT_ONCE):
@@ -101,10 +104,10 @@ def behind(instance: dg.DagsterInstance, now: list[Current]) -> list[Current]:
     return new
 
 
-def catch_up(instance: dg.DagsterInstance, now: list[Current]) -> int:
-    """Report what is behind, and say how many assets that was."""
-    new = behind(instance, now)
-    for one in new:
+def catch_up(instance: dg.DagsterInstance, now: list[Current], within_s: float = math.inf) -> int:
+    """Report what is behind, as far as time allows, and say how many assets were."""
+    new, began = _behind(instance, now), time.monotonic()
+    for one in itertools.takewhile(lambda _: time.monotonic() - began < within_s, new):
         for event in one.events():
             instance.report_runless_asset_event(event)
     return len(new)

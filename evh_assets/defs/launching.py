@@ -1,8 +1,12 @@
 """The body of every executable asset: take the step, then report what the files now hold."""
 
+import signal
+import threading
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import dagster as dg
+from dagster._core.errors import DagsterExecutionInterruptedError
 
 from evh_assets.actions.snapshot import Snapshot
 from evh_assets.actions.steps import Launch, Outcome, Step, StepKind, step_status, take_step
@@ -73,9 +77,23 @@ def _take(context: dg.AssetExecutionContext, snapshot: Snapshot, node: Node) -> 
     retired = kind == "onboarding" and status.state == "missing" and node.id in snapshot.retired
     if (status.archived or retired) and not picked:
         return Outcome(kind, node.id, "skipped", "It is archived.")
-    return take_step(
-        snapshot.project, step, Launch(picked or tags.get(CONFIRMED_TAG) == "true", force)
-    )
+    with _interruptible():
+        confirmed = picked or tags.get(CONFIRMED_TAG) == "true"
+        return take_step(snapshot.project, step, Launch(confirmed, force))
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Dagster terminates with an error of its own, which an event loop would log and ignore."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    dagsters = signal.signal(signal.SIGINT, signal.default_int_handler) if in_main_thread else None
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise DagsterExecutionInterruptedError from None
+    finally:
+        if dagsters:
+            signal.signal(signal.SIGINT, dagsters)
 
 
 def _chain(snapshot: Snapshot, node: Node) -> list[Current]:

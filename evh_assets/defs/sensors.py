@@ -6,14 +6,14 @@ import dagster as dg
 
 from evh_assets.actions.live import observe_all
 from evh_assets.actions.snapshot import Snapshot
-from evh_assets.defs.events import behind, current
+from evh_assets.defs.events import catch_up, current
 from evh_assets.defs.graph import Node, nodes_of
 from evh_assets.defs.reloading import reload_definitions
 from evh_assets.defs.states import States, short_hash
 from evh_assets.store.cache import save_caches
 from evh_assets.store.project import Project
 
-_ASSETS_PER_TICK = 2500  # a longer tick would hold up shutting down
+_LONGEST_TICK_S = 20  # a longer one would hold up shutting down, and time out
 _RUNNING = dg.DefaultSensorStatus.RUNNING
 
 
@@ -36,9 +36,11 @@ def files_sensor(project: Project, loaded: Sequence[Node], cron: str) -> dg.Sens
         cursor = short_hash([of_files, _log_position(context.instance)])
         if cursor == context.cursor:
             return dg.SensorResult(skip_reason="In step with the files.", cursor=cursor)
-        new = behind(context.instance, now)
-        events = [event for one in new[:_ASSETS_PER_TICK] for event in one.events()]
-        return dg.SensorResult(asset_events=list(events), cursor="behind" if new else cursor)
+        # Reported here, an event takes a third of the time that it takes through the daemon.
+        count = catch_up(context.instance, now, _LONGEST_TICK_S)
+        return dg.SensorResult(
+            skip_reason=f"{count} assets were behind.", cursor="behind" if count else cursor
+        )
 
     return files
 

@@ -208,7 +208,7 @@ def test_the_job_loads_history_oldest_first_and_adds_nothing_a_second_time(old, 
     dagster.execute("fingerprint_migrate")
     dagster.execute("fingerprint_migrate")
 
-    assert not dagster.tick().asset_events
+    assert dagster.tick().skip_message == "0 assets were behind."
     assert [shown["overlap_f1"] for shown in dagster.history("run notes_small")] == [
         0.25,
         0.75,

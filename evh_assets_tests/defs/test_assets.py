@@ -133,9 +133,9 @@ def test_the_sensors_show_a_fresh_clone_and_a_moved_tag_and_are_silent_when_idle
     sums, dagster, server
 ):
     sums.evh("refresh")
-    assert dagster.tick().asset_events
-    idle = dagster.tick()
-    assert not idle.asset_events
+    assert dagster.tick().skip_message == "9 assets were behind."
+    events, idle = dagster.events, dagster.tick()
+    assert dagster.events == events
     assert dagster.tick(cursor=idle.cursor).skip_message == "In step with the files."
 
     server.models["small:1b"] = OTHER_DIGEST

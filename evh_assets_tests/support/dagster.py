@@ -51,10 +51,7 @@ class InProcess:
 
     def tick(self, sensor="files", cursor=None):
         with dg.build_sensor_context(instance=self.instance, cursor=cursor) as context:
-            result = self.defs.resolve_sensor_def(sensor).evaluate_tick(context)
-        for event in result.asset_events:
-            self.instance.report_runless_asset_event(event)
-        return result
+            return self.defs.resolve_sensor_def(sensor).evaluate_tick(context)
 
     def history(self, name):
         """Each materialization's metadata, oldest first."""
