@@ -21,6 +21,7 @@ if __name__ == "__main__":
     parser.add_argument("parts", nargs="*", help=f"of {', '.join(PARTS)}; default: all")
     parser.add_argument("--peers", type=Path, required=True, help="where the peers are installed")
     parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="project sizes")
+    parser.add_argument("--workers", type=int, nargs="+", default=[1, 4], help="how many to try")
     given = parser.parse_args()
     for name in given.parts or PARTS:
         print(f"\n== {name}", flush=True)

@@ -124,7 +124,7 @@ def against_bare_onnx(folder, given):
 
 def workers(folder, given):
     """Eight arms of 30 items, on four machines that take a second an item."""
-    for count in (1, 4):
+    for count in given.workers:
         with open_workspace() as workspace, ExitStack() as stack:
             servers = [stack.enter_context(FakeServer()) for _ in range(4)]
             workspace.dataset(items=30)

@@ -2,8 +2,10 @@
 
 import itertools
 import math
+import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import dagster as dg
@@ -107,7 +109,20 @@ def _behind(instance: dg.DagsterInstance, now: list[Current]) -> list[Current]:
 def catch_up(instance: dg.DagsterInstance, now: list[Current], within_s: float = math.inf) -> int:
     """Report what is behind, as far as time allows, and say how many assets were."""
     new, began = _behind(instance, now), time.monotonic()
-    for one in itertools.takewhile(lambda _: time.monotonic() - began < within_s, new):
-        for event in one.events():
-            instance.report_runless_asset_event(event)
+    with kept_open(instance):
+        for one in itertools.takewhile(lambda _: time.monotonic() - began < within_s, new):
+            for event in one.events():
+                instance.report_runless_asset_event(event)
     return len(new)
+
+
+@contextmanager
+def kept_open(instance: dg.DagsterInstance) -> Iterator[None]:
+    """Dagster connects anew for each event, and SQLite folds in its log at every last close."""
+    path_of = getattr(instance.event_log_storage, "path_for_shard", None)
+    with ExitStack() as stack:
+        for path in (path_of(shard) for shard in ("index", "") if path_of):
+            held = stack.enter_context(closing(sqlite3.connect(path, 60)))
+            held.execute("pragma journal_mode = wal")
+            held.execute("pragma schema_version")
+        yield

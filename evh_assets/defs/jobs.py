@@ -5,7 +5,7 @@ import dagster as dg
 from evh_assets.actions.migrate import migrate, undo_migration
 from evh_assets.actions.resmoke import resmoke_hosted
 from evh_assets.actions.snapshot import Snapshot
-from evh_assets.defs.events import catch_up, current
+from evh_assets.defs.events import catch_up, current, kept_open
 from evh_assets.defs.graph import nodes_of
 from evh_assets.defs.history import load_history
 from evh_assets.defs.states import States
@@ -47,7 +47,8 @@ def migration_job(project: Project) -> dg.JobDefinition:
         context.add_output_metadata({"report": dg.MetadataValue.json(document(done))})
         if not config.dry_run:
             snapshot = Snapshot(project)
-            context.log.info(f"Loaded {load_history(context.instance, snapshot)} earlier runs.")
+            with kept_open(context.instance):
+                context.log.info(f"Loaded {load_history(context.instance, snapshot)} earlier runs.")
             synced(context.instance, snapshot)
         for one in done.skipped:
             context.log.warning(redacted(f"{one.path}: {one.why}"))

@@ -33,7 +33,8 @@ def run_cluster(project: Project, workers: int, ui_port: int, say: Callable[[str
     home = project.root / ".dagster" / "cluster"
     home.mkdir(exist_ok=True)
     shutil.copyfile(Path(__file__).with_name("dagster.yaml"), home / "dagster.yaml")
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stopping in (signal.SIGINT, signal.SIGTERM):  # a shell's background job ignores the first
+        signal.signal(stopping, signal.default_int_handler)
     queues = sorted({d.queue for _, d in Snapshot(project).deployments.values() if d.queue})
     with ExitStack() as stack, suppress(KeyboardInterrupt):
         variables = {
