@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from evh_assets.actions.snapshot import Snapshot
-from evh_assets.domain.record import HistoryEntry, Record
+from evh_assets.domain.record import HistoryEntry, Record, smoke_note
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,10 @@ def history_of(
     snapshot: Snapshot, record: Record, arms: Sequence[str]
 ) -> list[tuple[HistoryEntry, list[Effect]]]:
     """Newest first. "After" is the first result that followed the change."""
-    latest = {arm: f"{block.status} {block.at}" for arm, block in record.smokes.items()}
+    latest = {
+        arm: smoke_note(block.status, block.at, block.made_with)
+        for arm, block in record.smokes.items()
+    }
     history = []
     for index, entry in enumerate(record.history):
         later = [*(other.smokes or {} for other in record.history[index + 1 :]), latest]
@@ -43,12 +46,12 @@ def _effect(
 ) -> Effect | None:
     known = [smokes[arm] for smokes in later if arm in smokes]
     earlier = [
-        smoke for smoke in known if not entry.time and entry.is_after(smoke.partition(" ")[2])
+        smoke for smoke in known if not entry.time and entry.is_after(smoke.partition(" ")[2][:20])
     ]
     before = (entry.smokes or {}).get(arm) or next(iter(earlier), None)
     after = next((smoke for smoke in known if smoke != before), None)
     runs = snapshot.history.get(arm, [])
-    count = sum(entry.is_after(run.measured_at) or entry.time == run.measured_at for run in runs)
+    count = sum(entry.is_after(f"{run.measured_at[:19]}.{run.created_us:06}Z") for run in runs)
     if not (known or before or runs):
         return None
     smokes = [smoke and smoke.partition(" ")[0].upper() for smoke in (before, after)]

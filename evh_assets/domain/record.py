@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Mapping
+from datetime import UTC, datetime
 from typing import Any, Literal
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
 from evh_assets.domain.errors import EvhError
 from evh_assets.domain.schema import FileModel
-from evh_assets.domain.values import Doc, present, timestamp
+from evh_assets.domain.values import Doc, present, sha256_of
 
 MODEL_SETTINGS = ("reasoning_effort", "reasoning", "device", "precision", "batch_size")
 TASK_SETTINGS = ("max_tokens", "temperature", "call_timeout_s")
@@ -86,8 +87,13 @@ class HistoryEntry(FileModel):
         return (self.time or self.at) > moment
 
 
+def smoke_note(status: str, at: str, made_with: object) -> str:
+    """How a history entry names a smoke. The hash tells apart two that share a second."""
+    return f"{status} {at} {sha256_of(made_with)[:6]}"
+
+
 def history_entry(what: str, was: Any, to: Any, why: str) -> Doc:
-    now = timestamp()
+    now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return present({"at": now[:10], "time": now, "what": what, "from": was, "to": to, "why": why})
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from evh_assets.domain.errors import BadFile, EvhError
-from evh_assets.domain.record import Record
+from evh_assets.domain.record import Record, smoke_note
 from evh_assets.domain.values import Doc
 from evh_assets.store.files import lock, write_text
 from evh_assets.store.project import Project, file_name
@@ -88,7 +88,12 @@ def section(doc: Doc, key: str) -> Doc:
 def add_history(doc: Doc, entry: Doc) -> None:
     """A record keeps only each arm's latest smoke, so a change notes those that came before it."""
     if "to" in entry and (smokes := doc.get("smokes")):
-        entry = entry | {"smokes": {arm: f"{b['status']} {b['at']}" for arm, b in smokes.items()}}
+        entry = entry | {
+            "smokes": {
+                arm: smoke_note(b["status"], b["at"], b.get("made_with"))
+                for arm, b in smokes.items()
+            }
+        }
     doc["history"] = [*(doc.get("history") or []), entry]
 
 
